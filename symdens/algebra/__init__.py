@@ -1,0 +1,1 @@
+"""Bounded symbolic algebra, and the time limit."""

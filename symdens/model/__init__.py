@@ -1,0 +1,1 @@
+"""Formulas, domains, families, and their separation into statistics."""

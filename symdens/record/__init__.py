@@ -1,0 +1,1 @@
+"""Steps, claims and verdicts: frozen data."""

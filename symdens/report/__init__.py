@@ -1,0 +1,1 @@
+"""Record in, text or LaTeX out."""

@@ -1,0 +1,1 @@
+"""Record in, verdicts out, starting again from the density as given."""
