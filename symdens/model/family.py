@@ -1,0 +1,177 @@
+"""A family of distributions: a density, its support, and the domains of its parameters."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import sympy as sp
+
+from symdens.model import sources
+from symdens.model.domain import Domain, parse_domain
+from symdens.model.formula import adopt, substitute
+from symdens.model.parameters import by_name, checked_name, declare, reading, reparametrise
+from symdens.model.vocabulary import shown, suggestion
+from symdens.runtime.errors import ModelError
+
+MAX_NAME_LENGTH = 100
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Family:
+    """A density, or a mass function on integers, with the domains of everything in it.
+
+    The density is text, a SymPy expression or a `sympy.stats` variable. Construction checks syntax
+    and declarations; mass, sign and identifiability are checked by each derivation.
+
+    >>> waits = Family("rate * exp(-rate*x)", support="positive", params={"rate": "positive"})
+    >>> waits(rate="1/tau", name="waits")
+    Family('exp(-x/tau)/tau', support='positive', params={'tau': 'positive'}, name='waits')
+    """
+
+    density: sp.Expr
+    variable: sp.Symbol
+    support: Domain
+    cdf: sp.Expr | None
+    name: str
+    _declared: tuple[tuple[sp.Symbol, Domain], ...]
+
+    def __init__(
+        self,
+        density: object,
+        *,
+        support: object = None,
+        params: Mapping[Any, object] = MappingProxyType({}),
+        variable: str | sp.Symbol = "x",
+        cdf: object = None,
+        name: str = "custom",
+    ) -> None:
+        variable, domains = checked_name(variable, "variable"), by_name(params)
+        if sources.is_random_variable(density):
+            density, own_support, own_domains, own_name = sources.read_stats(density, variable)
+            support = own_support if support is None else support
+            domains |= {key: value for key, value in own_domains.items() if key not in domains}
+            name = own_name if name == "custom" else name
+        if support is None:
+            raise ModelError(
+                f"A family needs a support: the values that {variable} can take. "
+                "Add, for example, support='positive'."
+            )
+        if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= MAX_NAME_LENGTH):
+            raise ModelError(
+                f"A family's name is one line of 1 to {MAX_NAME_LENGTH} characters of text, "
+                f"but {shown(name)} is not. Give a name such as 'lindley'."
+            )
+
+        declared = declare(domains, variable)
+        symbols = {symbol.name: symbol for symbol in declared}
+        with reading("The support"):
+            domain = parse_domain(support, symbols)
+        symbols = {variable: sp.Symbol(variable, **domain.assumptions), **symbols}
+        with reading("The density"):
+            formula = adopt(density, symbols)
+        with reading("The cdf"):
+            cdf = None if cdf is None else adopt(cdf, symbols)
+
+        used = formula.free_symbols.union(*(d.free_symbols for d in (domain, *declared.values())))
+        if unused := [symbol.name for symbol in declared if symbol not in used]:
+            raise ModelError(
+                f"Every parameter must appear in the density or a domain, but {unused[0]!r} does "
+                f"not: the density is {shown(formula)}. Remove it from params, or use it."
+            )
+        vars(self).update(
+            density=formula,
+            variable=symbols[variable],
+            support=domain,
+            cdf=cdf,
+            name=name,
+            _declared=tuple(declared.items()),
+        )
+
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str]) -> Family:
+        """Read a TOML file with the constructor's keys; the name defaults to the file's stem."""
+        with reading(str(path)):
+            return cls(**sources.read_toml(path))
+
+    @classmethod
+    def from_stats(cls, rv: object, **options: Any) -> Family:
+        """Take a `sympy.stats` variable's density and support; options are the constructor's.
+
+        >>> from sympy.stats import Poisson
+        >>> Family.from_stats(Poisson("K", sp.Symbol("m", positive=True))).params["m"].ends
+        '()'
+        """
+        if not sources.is_random_variable(rv):
+            raise ModelError(
+                f"from_stats takes one sympy.stats variable, but has {shown(rv)}. "
+                "Give a formula to Family(...) itself."
+            )
+        return cls(rv, **options)
+
+    @property
+    def params(self) -> Mapping[str, Domain]:
+        """Each parameter's domain, in the order declared."""
+        return MappingProxyType({symbol.name: domain for symbol, domain in self._declared})
+
+    @property
+    def symbols(self) -> Mapping[str, sp.Symbol]:
+        """Each parameter's symbol, which carries the assumptions of its domain."""
+        return MappingProxyType({symbol.name: symbol for symbol, _ in self._declared})
+
+    def __call__(
+        self,
+        /,
+        *positional: object,
+        name: str | None = None,
+        variable: str | sp.Symbol | None = None,
+        params: Mapping[Any, object] = MappingProxyType({}),
+        **values: object,
+    ) -> Family:
+        """Put numbers, new names or formulas in place of parameters, all at once.
+
+        A new name inherits its domain, through a monotone formula too; `params` states the rest.
+        """
+        known = ", ".join(self.symbols) or "none"
+        if positional:
+            raise ModelError(
+                f"The {self.name} family takes its parameters ({known}) by name, but "
+                f"{shown(positional[0])} has none. Write parameter=value."
+            )
+        replaced = {}
+        for key, value in values.items():
+            symbol = self.symbols.get(key, self.symbols.get(key.removesuffix("_")))
+            if symbol is None:
+                advice = suggestion(key, self.symbols) or " Use one of those."
+                raise ModelError(
+                    f"The {self.name} family has no parameter {key!r}; it has: {known}.{advice}"
+                )
+            if symbol in replaced:
+                raise ModelError(f"{symbol} is given twice, also as {key!r}. Give it once.")
+            replaced[symbol] = value
+        variable = checked_name(self.variable if variable is None else variable, "variable")
+        declared, image = reparametrise(dict(self._declared), replaced, by_name(params), variable)
+        support = self.support.subs(image)
+        image[self.variable] = sp.Symbol(variable, real=True)
+        return Family(
+            substitute(self.density, image),
+            support=support,
+            params=declared,
+            variable=variable,
+            cdf=None if self.cdf is None else substitute(self.cdf, image),
+            name=self.name if name is None else name,
+        )
+
+    def __repr__(self) -> str:
+        options = {
+            "support": str(self.support),
+            "params": {name: str(domain) for name, domain in self.params.items()},
+            "variable": None if self.variable.name == "x" else self.variable.name,
+            "cdf": None if self.cdf is None else str(self.cdf),
+            "name": self.name,
+        }
+        listed = ", ".join(f"{key}={value!r}" for key, value in options.items() if value)
+        return f"Family({str(self.density)!r}, {listed})"
