@@ -156,6 +156,13 @@ def test_mass_is_that_of_the_formula_as_given(logpdf, support, mass):
     assert Distribution(logpdf, support).mass() == pytest.approx(mass, rel=1e-9)
 
 
+def test_moments_reach_into_a_tail_that_is_extrapolated_early():
+    d = Distribution(lambda x: np.log(0.3 / 5.29) - 0.7 * np.log(1 - x / 5.29), Interval(0, 5.29))
+    oracle = stats.beta(1, 0.3, scale=5.29)
+    expected = [oracle.mean(), oracle.var(), oracle.entropy(), oracle.sf(5.28)]
+    assert_allclose([d.mean(), d.var(), d.entropy(), d.expect(lambda x: x > 5.28)], expected)
+
+
 @pytest.mark.parametrize("hints", [(), (0.3, 0.31, 0.8, -4, 1e300, nan)])
 def test_jumps_are_found_with_or_without_hints(hints):
     oracle = stats.rv_histogram(([1, 5, 0, 2], [0, 0.3, 0.31, 0.8, 1]), density=True)

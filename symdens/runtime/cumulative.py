@@ -21,11 +21,16 @@ class Cumulative:
     """Panels between two tails. On integers the mass of k is spread over [k, k + 1).
 
     `log_mass` is +inf if the integral diverges and −inf if no mass is found; the methods need it
-    finite. The caller silences NumPy's warnings.
+    finite. `tolerance` bounds the error of extrapolating a tail. The caller silences NumPy.
     """
 
     def __init__(
-        self, logpdf: LogDensity, ladders: tuple[Ladder, ...], hints: Floats, integer: bool
+        self,
+        logpdf: LogDensity,
+        ladders: tuple[Ladder, ...],
+        hints: Floats,
+        integer: bool,
+        tolerance: float = 2e-9,
     ) -> None:
         found = survey(logpdf, ladders, hints, integer)
         self.tails, self.ladders, self.log_mass = found.tails, found.ladders, inf
@@ -37,7 +42,7 @@ class Cumulative:
         total = masses.sum()
         self.log_mass = float(np.log(total) + found.log_scale)
         for tail, mass in zip(self.tails, masses[[0, -1]], strict=True):
-            if mass * tail.error > 2e-9 * total:
+            if mass * tail.error > tolerance * total:
                 raise failure(tail.cut, "the mass beyond that point follows no power law")
         self.mass = masses[1:-1] / total
         # The probability below, and above, each boundary between panels.

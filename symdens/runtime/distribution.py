@@ -132,14 +132,13 @@ class Distribution:
         ladders, remainder = list(table.ladders), 0.0
         for side, tail in enumerate(table.tails):
             # A logarithm times a power is no power law, but its integral is known.
-            x = ladders[side].x[: np.argmax(ladders[side].x == tail.cut) + 1]
-            if order == 1 and tail.log_mass > -inf and len(x) > 2:
-                values = _evaluate(function, x[-3:])
-                slopes = np.diff(values) / np.abs(np.diff(np.log(np.abs(x[-3:] - tail.origin))))
-                if abs(slopes[1] - slopes[0]) < 1e-6 * abs(values[-1]):
-                    share = np.exp(tail.log_mass - table.log_mass)
-                    remainder += share * (values[-1] + slopes[1] / tail.power)
-                    ladders[side] = replace(ladders[side], x=x, extends=False)
+            x = ladders[side].x
+            cut = np.argmax(x == tail.cut)
+            if order == 1 and tail.log_mass > -inf and len(x) > cut + 3:
+                average = tail.average(x[cut:], _evaluate(function, x[cut:]))
+                if average is not None:
+                    remainder += np.exp(tail.log_mass - table.log_mass) * average
+                    ladders[side] = replace(ladders[side], x=x[: cut + 1], extends=False)
 
         def part(sign: int, x: Floats) -> Floats:
             x = np.clip(x, *self._members)
@@ -149,8 +148,8 @@ class Distribution:
         edges = table.panels.a[:: 1 + len(table.mass) // 1000]
         hints, result = np.concatenate([kinks, self.hints, edges]), remainder
         for sign in (1, -1) if order == 1 else (1,):
-            log_part = Cumulative(partial(part, sign), tuple(ladders), hints, integer).log_mass
-            result += sign * np.exp((log_part - table.log_mass) / order)
+            weighted = Cumulative(partial(part, sign), tuple(ladders), hints, integer, 1e-7)
+            result += sign * np.exp((weighted.log_mass - table.log_mass) / order)
         return float(result)
 
     @np.errstate(all="ignore")

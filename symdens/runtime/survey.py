@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, isfinite
 
 import numpy as np
@@ -36,7 +36,7 @@ def resolution(x: Floats, integer: bool) -> Floats:
 
 def survey(logpdf: LogDensity, ladders: tuple[Ladder, ...], hints: Floats, integer: bool) -> Survey:
     """Look at every scale, from both ends, zero and each hint, then close in on the peaks."""
-    low, high = ladders
+    low, high = ladders = _overlap(ladders)
     lo, hi = low.x[-1], high.x[-1]
     hints = hints[(hints > lo) & (hints < hi)]
     grid = np.linspace(lo, hi, 257) if abs(high.origin - low.origin) > 0 else np.empty(0)
@@ -50,11 +50,8 @@ def survey(logpdf: LogDensity, ladders: tuple[Ladder, ...], hints: Floats, integ
     level = _finite(logpdf(x))
 
     ladders = tuple(trusted(each, level[np.searchsorted(x, each.x)]) for each in ladders)
+    ladders = _overlap(ladders)
     inside = (x >= ladders[0].x[-1]) & (x <= ladders[1].x[-1])
-    ladders = tuple(
-        Ladder(each.origin, each.x[inside[np.searchsorted(x, each.x)]], each.extends)
-        for each in ladders
-    )
     x, level, peaks = _close_in(logpdf, x[inside], level[inside], integer)
     top, width = np.maximum(level[:-1], level[1:]), np.diff(x)
     if integer:
@@ -79,6 +76,12 @@ def survey(logpdf: LogDensity, ladders: tuple[Ladder, ...], hints: Floats, integ
     edge[np.minimum(np.searchsorted(x, np.concatenate(marks)), len(x) - 1)] = True
     a, b = x[:-1][edge[:-1] & live], x[1:][edge[1:] & live]
     return Survey(a, b, log_scale if isfinite(log_scale) else 0.0, tuple(tails), ladders)
+
+
+def _overlap(ladders: tuple[Ladder, ...]) -> tuple[Ladder, ...]:
+    """Neither ladder may start beyond the point at which the other stops."""
+    low, high = ladders
+    return replace(low, x=low.x[low.x <= high.x[-1]]), replace(high, x=high.x[high.x >= low.x[-1]])
 
 
 def _finite(level: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from math import inf, isfinite, log
+from math import inf, isfinite
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,7 @@ class Tail:
     error: float = 0.0  # relative to its own mass
 
     def share(self, x: Floats) -> Floats:
-        u = self.outward * np.log((x - self.origin) / (self.cut - self.origin))
+        u = self._depth(x)
         return np.asarray(np.exp(-self.power * u + self.bend * np.expm1(-u)))
 
     def point(self, share: Floats) -> Floats:
@@ -51,12 +51,28 @@ class Tail:
             u = (self.bend * np.expm1(-u) - np.log(share)) / self.power
         return self.origin + (self.cut - self.origin) * np.exp(self.outward * u)
 
+    def average(self, x: Floats, values: Floats) -> float | None:
+        """The tail's mean of a function seen on its rungs, if that is c₀ + c₁u + c₂e⁻ᵘ."""
+        if not np.isfinite(values).all():
+            return None
+        u, power = self._depth(x), self.power
+        basis = np.column_stack([np.ones_like(u), u, np.expm1(-u)])
+        c = np.linalg.lstsq(basis[:4], values[:4])[0]
+        misfit = np.abs(basis @ c - values) * np.exp(-power * u)
+        scale = np.abs(values[:4]).max()
+        if not (misfit[:4].max() <= 1e-8 * scale and misfit.max() <= 1e-5 * scale):
+            return None
+        return float(c[0] + c[1] / power - (c[1] * self.bend / power + c[2]) / (power + 1))
+
+    def _depth(self, x: Floats) -> Floats:
+        return self.outward * np.log((x - self.origin) / (self.cut - self.origin))
+
 
 def ladder_to(end: float, other: float, integer: bool) -> Ladder:
     """Lay rungs towards `end`, as near to it as floats resolve."""
     side = 1 if end > other else -1
     origin = end if isfinite(end) else other if isfinite(other) else 0.0
-    nearest = 1.0 if integer else 2048 * np.spacing(abs(origin))
+    nearest = 1.0 if integer else 64 * np.spacing(abs(origin))
     steps = RUNGS[slice(*np.searchsorted(RUNGS, [nearest, abs(end - other) * 0.75]))]
     steps = np.floor(steps) if integer else steps
     if not isfinite(end):
@@ -109,15 +125,22 @@ def extrapolate(ladder: Ladder, level: Floats, negligible: float, integer: bool)
         coarse = outward < 0 and origin != 0  # the density may yet turn, closer than floats show
         if not coarse or np.ptp(secant[-3:]) < 1e-2:
             return replace(nothing, log_mass=inf)
-    power = 2 * secant[1:] - secant[:-1]
+    # Fit height = constant − power·u + curve·e⁻ᵘ through each three rungs, u = 0 at the first.
+    t = ((x - origin) / (x[0] - origin)) ** -outward
+    chord = np.diff(t) / np.log(t[1:] / t[:-1])
+    curve = np.diff(secant) / np.diff(chord)
+    power = secant[:-1] - curve * chord[:-1]
     jitter = np.abs(np.diff(power))
     drift = np.maximum(np.maximum(jitter[:-2], jitter[1:-1]), jitter[2:])
     n = len(drift)
-    power, curve = power[:n], -4 * log(2) * np.diff(secant)[:n]
-    error = drift / power + np.abs(curve) ** 3 + 1e-14
+    power, curve = power[:n], curve[:n] * t[:n]
+    error = drift / power + np.abs(curve) ** 3 / 100 + 1e-14
     log_mass = height[:n] - np.log(power)
-    falling = height >= np.fmax.accumulate(height[::-1])[::-1]
-    usable = np.flatnonzero(falling[:n] & (power > 0) & (error < 0.1))
+    # No further mode, nor a break that matters, may lie beyond the cut.
+    clear = height >= np.fmax.accumulate(height[::-1])[::-1]
+    breaks = (np.abs(np.diff(secant)) > 0.3) & (height[1:-1] > negligible + 45)
+    clear[: np.flatnonzero(breaks).max(initial=-1) + 1] = False
+    usable = np.flatnonzero(clear[:n] & (power > 0) & (error < 0.1))
     if not usable.size:
         return replace(nothing, log_mass=height[-1], error=1e3)
     k = usable[np.argmin((log_mass + np.log(error))[usable])]
