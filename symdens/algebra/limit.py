@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import _thread
 import ctypes
-import time
+import threading
 import weakref
 from collections.abc import Callable
 from typing import TypeVar
@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 Default = TypeVar("Default")
 
 REPEAT_SECONDS = 0.05  # a bare `except:` may swallow the exception, so it is raised again
+
+_this_thread = threading.local()
 
 
 class OutOfTime(BaseException):
@@ -42,11 +44,14 @@ class time_limit:
     def __enter__(self) -> time_limit:
         self._precision = mpmath.mp.prec
         # Bare locks, since an outer limit may interrupt the Python code in Thread and Event.
-        self._firing = _thread.allocate_lock()
-        self._running = _thread.allocate_lock()
+        self._firing = vars(_this_thread).setdefault("firing", threading.RLock())
+        self._running, started = threading.Lock(), threading.Lock()
         self._running.acquire()
-        deadline = time.monotonic() + self.seconds
-        _thread.start_new_thread(self._watch, (_thread.get_ident(), deadline))
+        started.acquire()
+        # Until it starts, a thread bears its parent's id and would catch an outer limit's shot.
+        with self._firing:
+            _thread.start_new_thread(self._watch, (threading.get_ident(), started))
+            started.acquire()
         return self
 
     @property
@@ -63,8 +68,9 @@ class time_limit:
         if kind is not None and issubclass(kind, OutOfTime):
             mpmath.mp.prec = self._precision
 
-    def _watch(self, thread: int, deadline: float) -> None:
-        wait = min(max(deadline - time.monotonic(), 0), _thread.TIMEOUT_MAX)
+    def _watch(self, thread: int, started: _thread.LockType) -> None:
+        started.release()
+        wait = min(max(self.seconds, 0), threading.TIMEOUT_MAX)
         while not self._running.acquire(timeout=wait):
             with self._firing:
                 if not self._running.locked() or self._block() is None:

@@ -18,19 +18,22 @@ from symdens.runtime.errors import ModelError
 MAX_LENGTH = 2000  # characters of text
 MAX_DEPTH = 40  # operations inside one another
 MAX_NODES = 2000  # operations, names and numbers
-MAX_DIGITS = 1000  # of a numerator or denominator; other constants lie within 10^±MAX_DIGITS
+MAX_DIGITS = 1000  # of a numerator or denominator; no constant exceeds 10^MAX_DIGITS
 MAX_EXPONENT = 1000  # of a numeric exponent
 MAX_ARGUMENT = 400  # of a number at which SymPy would expand factorial, gamma and their like
+MAX_ORDER = 30  # of a numeric first argument of polygamma or zeta
 MAX_SECONDS = 5.0  # to read one formula
 
 _WORKING_DIGITS = 100 * MAX_DIGITS  # integers of this size still take only milliseconds
 _TOO_BIG = 10**MAX_DIGITS
-# The arguments whose size sets the cost of evaluation.
-_COSTLY = {
-    **dict.fromkeys(("gamma", "loggamma", "factorial", "digamma", "trigamma"), slice(1)),
-    **dict.fromkeys(("lowergamma", "uppergamma", "besseli", "besselk"), slice(1)),
-    **dict.fromkeys(("beta", "polygamma", "zeta"), slice(2)),
-    "binomial": slice(1, 2),
+_TOO_SMALL = sp.Float(10) ** -_WORKING_DIGITS
+# The limit on each numeric argument whose size sets the cost of evaluation.
+_ARGUMENT_LIMITS: dict[str, tuple[float, ...]] = {
+    **dict.fromkeys(("gamma", "loggamma", "factorial", "digamma", "trigamma"), (MAX_ARGUMENT,)),
+    **dict.fromkeys(("lowergamma", "uppergamma", "besseli", "besselk"), (MAX_ARGUMENT,)),
+    **dict.fromkeys(("polygamma", "zeta"), (MAX_ORDER, MAX_ARGUMENT)),
+    "beta": (MAX_ARGUMENT, MAX_ARGUMENT),
+    "binomial": (math.inf, MAX_ARGUMENT),
 }
 
 
@@ -68,10 +71,13 @@ def apply(name: str, args: Sequence[sp.Basic], foreign: Set[type] = frozenset())
         args = [_branch(arg) for arg in args]
     else:
         args = [(as_condition if name in ("And", "Or", "Not") else as_value)(arg) for arg in args]
-    for arg in args[_COSTLY.get(name, slice(0))]:
-        if arg.is_number and abs(arg) > MAX_ARGUMENT:
+    limits = _ARGUMENT_LIMITS.get(name, ())
+    if name == "binomial" and any(arg.is_number and not arg.is_Integer for arg in args):
+        limits = (MAX_ARGUMENT, MAX_ORDER)  # SymPy multiplies these out, or turns to gamma
+    for arg, limit in zip(args, limits, strict=False):
+        if arg.is_number and abs(arg) > limit:
             raise ModelError(
-                f"{name} takes numbers up to {MAX_ARGUMENT}, but has {shown(arg)}. "
+                f"{name} takes numbers up to {limit} here, but has {shown(arg)}. "
                 "Use a parameter in its place, and give the value when fitting."
             )
     if name in ("exp", "expm1"):
@@ -143,7 +149,7 @@ def checked(expr: sp.Basic, foreign: Set[type] = frozenset()) -> sp.Basic:
         value = expr.evalf()
         if not (value.is_Float or value.is_Rational):
             raise _not_real(expr)
-        if value != 0 and not sp.Rational(1, _TOO_BIG) <= abs(value) <= _TOO_BIG:
+        if value != 0 and not _TOO_SMALL <= abs(value) <= sp.Float(_TOO_BIG, 15):
             raise _too_many_digits()
     return expr
 
@@ -159,9 +165,9 @@ def _branch(item: sp.Basic) -> sp.Tuple:
 
 def _product(*factors: sp.Expr) -> sp.Expr:
     parts = [part for factor in factors for part in sp.Mul.make_args(factor)]
-    if not any(part.is_Pow and part.base.is_Rational and _is_fine(part.exp) for part in parts):
+    if not any(map(_is_long_root, parts)):
         return sp.Mul(*factors)
-    return sp.Mul(*(piece for part in parts for piece in _by_primes(part, sp.S.One)))
+    return sp.Mul(*(piece for part in parts for piece in _by_primes(part)))
 
 
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
@@ -169,29 +175,35 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         return indicator(sp.Eq(exponent, 0))
     _check_exponent(exponent)
     _price_logarithms(exponent)
-    for term in sp.Add.make_args(exponent):
-        _price_power(base, abs(term.as_coeff_Mul()[0]))
-    if _is_fine(exponent):
-        factors = sp.Mul.make_args(base)
-        numeric = [f for f in factors if f.is_number and f.is_positive]
-        rest = sp.Mul(*(f for f in factors if f not in numeric))
-        _price_power(rest.as_coeff_Mul()[0], exponent.q)
-        return _product(*(p for f in numeric for p in _by_primes(f, exponent)), rest**exponent)
-    return base**exponent
+    _price_power(base, _largest_coefficient(exponent))
+    coefficient, others = base.as_coeff_Mul()
+    factors = (sp.sign(coefficient), abs(coefficient), *sp.Mul.make_args(others))
+    roots = [factor for factor in factors if _is_long_root(factor, exponent)]
+    if not roots:
+        return base**exponent
+    rest = sp.Mul(*(factor for factor in factors if factor not in roots))
+    return _product(*(p for root in roots for p in _by_primes(root, exponent)), rest**exponent)
 
 
-def _is_fine(exponent: sp.Expr) -> bool:
-    """Say whether an exponent is a fraction with a long denominator, such as 0.123456789."""
-    return bool(exponent.is_Rational and exponent.q > 100)
+def _is_long_root(factor: sp.Expr, exponent: sp.Expr = sp.S.One) -> bool:
+    """Say whether factor^exponent has a numeric base, and an exponent such as 0.123456789."""
+    base, inner = factor.as_base_exp()
+    if not (base.is_Rational and base > 0 and base != 1):
+        return False
+    return any(fraction.q > 100 for fraction in (inner * exponent).atoms(sp.Rational))
 
 
-def _by_primes(factor: sp.Expr, exponent: sp.Rational) -> list[sp.Expr]:
+def _by_primes(factor: sp.Expr, exponent: sp.Expr = sp.S.One) -> list[sp.Expr]:
     """Raise a factor to a power prime by prime: for 24^(p/q), SymPy would compute 3^p in full."""
     base, inner = factor.as_base_exp()
-    if not (base.is_Rational and base > 0 and _is_fine(inner * exponent)):
+    if not (_is_long_root(factor, exponent) and inner.is_real):
         return [factor**exponent]
     primes = sp.factorrat(base, limit=2**15)
     return [sp.Pow(prime, count * inner * exponent) for prime, count in primes.items()]
+
+
+def _largest_coefficient(expr: sp.Expr) -> sp.Rational:
+    return max(abs(term.as_coeff_Mul()[0]) for term in sp.Add.make_args(expr))
 
 
 def _price_logarithms(exponent: sp.Expr) -> None:
@@ -207,8 +219,8 @@ def _price_power(base: sp.Expr, exponent: sp.Expr) -> None:
     for factor in sp.Mul.make_args(base):
         root, inner = factor.as_base_exp()
         if root.is_Rational:
-            scale = max(abs(term.as_coeff_Mul()[0]) for term in sp.Add.make_args(inner))
-            if scale * exponent * math.log10(max(abs(root.p), root.q)) > _WORKING_DIGITS:
+            digits = math.log10(max(abs(root.p), root.q))
+            if digits * _largest_coefficient(inner) * exponent > _WORKING_DIGITS:
                 raise _too_many_digits()
 
 

@@ -50,7 +50,7 @@ class Family:
         name: str = "custom",
     ) -> None:
         variable, domains = checked_name(variable, "variable"), by_name(params)
-        if sources.is_random_variable(density):
+        if sources.is_random(density):
             density, own_support, own_domains, own_name = sources.read_stats(density, variable)
             support = own_support if support is None else support
             domains |= {key: value for key, value in own_domains.items() if key not in domains}
@@ -105,7 +105,7 @@ class Family:
         >>> Family.from_stats(Poisson("K", sp.Symbol("m", positive=True))).params["m"].ends
         '()'
         """
-        if not sources.is_random_variable(rv):
+        if not sources.is_random(rv):
             raise ModelError(
                 f"from_stats takes one sympy.stats variable, but has {shown(rv)}. "
                 "Give a formula to Family(...) itself."

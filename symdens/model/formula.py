@@ -114,7 +114,7 @@ def plain(text: str) -> str:
 
 def _guarded(source: object, build: Callable[[], sp.Basic]) -> sp.Expr:
     try:
-        expr = attempt(lambda: bounds.as_value(build()), bounds.MAX_SECONDS, None)
+        expr = attempt(build, bounds.MAX_SECONDS, None)
         if expr is None:
             raise ModelError(f"It takes over {bounds.MAX_SECONDS:g} s. Write it more simply.")
     except ModelError as error:
@@ -209,10 +209,13 @@ class _Reader:
             tree = ast.parse(source, mode="eval")
         except (SyntaxError, RecursionError, MemoryError):
             raise _malformed(text) from None
-        return self.walk(tree.body, 0)
+        return self.value(self.walk(tree.body, 0))
 
     def apply(self, name: str, *args: sp.Basic) -> sp.Basic:
         return bounds.apply(SPELLINGS.get(name, name), args, self.foreign)
+
+    def value(self, item: sp.Basic) -> sp.Expr:
+        return bounds.checked(bounds.as_value(item), self.foreign)
 
     def walk(self, node: ast.expr, depth: int) -> sp.Basic:
         bounds.check_depth(depth)
@@ -278,7 +281,7 @@ class _Reader:
         built_in = name in FUNCTIONS or name in SPELLINGS
         if name in self.extra and (len(args) == 1 or not built_in):
             try:
-                value = sp.S(self.extra[name](*map(bounds.as_value, args)), strict=True)
+                value = sp.S(self.extra[name](*map(self.value, args)), strict=True)
             except TypeError:
                 raise ModelError(
                     f"{name} cannot take these {len(args)} argument(s). Correct the call."

@@ -27,20 +27,21 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Read the keys of a family's file. The caller adds the file's name to any error."""
     if not isinstance(path, str | os.PathLike):
         raise ModelError(f"A path is text or a Path, not {type(path).__name__}. Name a TOML file.")
-    arguments: dict[str, Any] = {}
-    for key, value in _load(Path(path)).items():
-        if key.casefold() not in KEYS:
-            advice = suggestion(key, KEYS) or " Remove it, or put a parameter under [params]."
-            raise ModelError(f"The key {shown(key)} is not one of {', '.join(KEYS)}.{advice}")
-        if key.casefold() in arguments:
-            raise ModelError(f"The key {shown(key)} appears twice, in different case. Keep one.")
-        arguments[key.casefold()] = value
+    table = _load(Path(path))
+    arguments = {key.casefold(): value for key, value in table.items()}
     version = arguments.pop("format", FORMAT)
     if version not in (FORMAT, str(FORMAT)):
         raise ModelError(
             f"This version of symdens reads format {FORMAT}, but the file has format "
             f"{shown(version)}. Upgrade symdens, or correct the line."
         )
+    keys = [key.casefold() for key in table]
+    for key in keys:
+        if key not in KEYS:
+            advice = suggestion(key, KEYS) or " Remove it, or put a parameter under [params]."
+            raise ModelError(f"The key {shown(key)} is not one of {', '.join(KEYS)}.{advice}")
+        if keys.count(key) > 1:
+            raise ModelError(f"The key {shown(key)} appears twice, in different case. Keep one.")
     for key, example in (("density", "exp(-x)"), ("support", "positive")):
         if key not in arguments:
             raise ModelError(
@@ -71,9 +72,9 @@ def _load(path: Path) -> dict[str, Any]:
     )
 
 
-def is_random_variable(value: object) -> bool:
-    """Recognise a `sympy.stats` variable without importing that package, which is slow."""
-    return isinstance(value, sp.Basic) and hasattr(value, "pspace")
+def is_random(value: object) -> bool:
+    """Recognise `sympy.stats` variables without importing that package, which is slow."""
+    return isinstance(value, sp.Basic) and any(hasattr(s, "pspace") for s in value.free_symbols)
 
 
 def read_stats(rv: sp.Expr, variable: str) -> tuple[sp.Expr, Domain, dict[str, Domain], str]:
@@ -84,16 +85,21 @@ def read_stats(rv: sp.Expr, variable: str) -> tuple[sp.Expr, Domain, dict[str, D
         parts = None
     if parts is None:
         raise ModelError(
-            f"A sympy.stats variable must be one number with an explicit density, but {shown(rv)} "
-            "is not. Write its density as a formula."
+            "A sympy.stats variable must be a single scalar one with a density of its own, "
+            f"but {shown(rv)} is not. Write its density as a formula."
         )
     return parts
 
 
 def _read_law(law: sp.Basic, variable: str) -> tuple[sp.Expr, Domain, dict[str, Domain], str]:
     x = sp.Dummy(variable, real=True)
+    if is_random(law):
+        raise NotImplementedError("a compound distribution")
     if hasattr(law, "pmf"):
         support, density = _finite_support(law), law.pmf(x)
+        if density == 0 or isinstance(density, sp.Lambda):  # a table, with no formula in x
+            rows = [(mass, sp.Eq(x, value)) for value, mass in sorted(law.dict.items())]
+            density = sp.Piecewise(*rows, (0, True))
     else:
         support = parse_domain(law.set, {s.name: s for s in law.set.free_symbols})
         density = law.pdf(x)
