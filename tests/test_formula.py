@@ -69,6 +69,7 @@ def test_a_declared_name_beats_a_constant():
         ("9**9**9", "at most 1000"),
         ("factorial(10^9)", "up to 400"),
         ("binomial(1e9, pi)", "up to 400"),
+        ("(x < 1) < (a < 2)", "other conditions"),
         ("zeta(400, 400)", "up to 30"),
         *((text, "digits") for text in ("exp(exp(exp(99)))", "1e999999999", "exp(1e9*log(9))")),
         ("(9^(1e9*a))^(1/a)", "digits"),

@@ -12,7 +12,15 @@ from decimal import Decimal, InvalidOperation
 
 import sympy as sp
 
-from symdens.model.vocabulary import FUNCTIONS, MANY, NODES, indicator, shown, unknown_function
+from symdens.model.vocabulary import (
+    FUNCTIONS,
+    MANY,
+    NODES,
+    RELATIONS,
+    indicator,
+    shown,
+    unknown_function,
+)
 from symdens.runtime.errors import ModelError
 
 MAX_LENGTH = 2000  # characters of text
@@ -27,6 +35,7 @@ MAX_SECONDS = 5.0  # to read one formula
 _WORKING_DIGITS = 100 * MAX_DIGITS  # integers of this size still take only milliseconds
 _TOO_BIG = 10**MAX_DIGITS
 _TOO_SMALL = sp.Float(10) ** -_WORKING_DIGITS
+_COMPARING = ("Heaviside", "KroneckerDelta", *(relation.__name__ for relation in RELATIONS))
 # The limit on each numeric argument whose size sets the cost of evaluation.
 _ARGUMENT_LIMITS: dict[str, tuple[float, ...]] = {
     **dict.fromkeys(("gamma", "loggamma", "factorial", "digamma", "trigamma"), (MAX_ARGUMENT,)),
@@ -80,6 +89,9 @@ def apply(name: str, args: Sequence[sp.Basic], foreign: Set[type] = frozenset())
                 f"{name} takes numbers up to {limit} here, but has {shown(arg)}. "
                 "Use a parameter in its place, and give the value when fitting."
             )
+    if name in _COMPARING and any(arg.has(sp.Piecewise) for arg in args):
+        # SymPy would untangle these with `simplify`, whose cost has no bound.
+        raise ModelError("A condition may not compare other conditions. Join them with and / or.")
     if name in ("exp", "expm1"):
         _price_logarithms(args[0])
     return checked(function(*args), foreign)
@@ -134,7 +146,7 @@ def checked(expr: sp.Basic, foreign: Set[type] = frozenset()) -> sp.Basic:
             return checked(expr.xreplace({node: sp.Piecewise(*node.args, (0, True))}), foreign)
         elif kind in NODES or kind in foreign or node.is_Symbol or expr is sp.false:
             continue
-        elif kind in (sp.ITE, sp.Not):
+        elif kind is sp.Not:
             return checked(expr.xreplace({node: node.to_nnf(simplify=False)}), foreign)
         elif kind.__name__ in FUNCTIONS:  # SymPy turns tan(x + pi/2) into -cot(x), for one
             return checked(expr.xreplace({node: apply(kind.__name__, node.args, foreign)}), foreign)
@@ -172,7 +184,7 @@ def _product(*factors: sp.Expr) -> sp.Expr:
 
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base.is_zero and not exponent.is_number:
-        return indicator(sp.Eq(exponent, 0))
+        return apply("KroneckerDelta", (exponent, sp.S.Zero))
     _check_exponent(exponent)
     _price_logarithms(exponent)
     _price_power(base, _largest_coefficient(exponent))
