@@ -1,0 +1,119 @@
+"""Evaluate an expression by walking its tree: in mpmath as written, or in NumPy once stabilised."""
+
+from __future__ import annotations
+
+import operator
+import threading
+from collections.abc import Callable, Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..runtime import special
+from .calculus import Partial
+from .stable import runtime_name
+
+Point = Mapping[Symbol, Any]
+Evaluator = Callable[[Point], Any]
+_OPERATORS: dict[type, Any] = {
+    sp.Add: operator.add, sp.Mul: operator.mul, sp.Pow: operator.pow,
+    sp.And: operator.and_, sp.Or: operator.or_, sp.Eq: operator.eq, sp.Ne: operator.ne,
+    sp.Lt: operator.lt, sp.Le: operator.le, sp.Gt: operator.gt, sp.Ge: operator.ge,
+}  # fmt: skip
+
+
+class Undefined(ArithmeticError):
+    """An expression has no real value at a point."""
+
+
+def context(digits: int) -> Any:
+    """This thread's private mpmath context of so many digits."""
+    found = _context(digits, threading.get_ident())
+    found.dps = digits
+    return found
+
+
+@lru_cache(maxsize=32)
+def _context(_digits: int, _thread: int) -> Any:
+    return mpmath.mp.clone()
+
+
+def _walk(e: Expr, special_case: Callable[[Expr, list[Evaluator]], Evaluator]) -> Evaluator:
+    if e.is_Symbol:
+        return lambda point: point[e]
+    if e is sp.true:
+        return lambda _: True
+    if isinstance(e, sp.Piecewise):
+        args = [part for pair in e.args for part in pair]
+    else:
+        args = list(e.args[2:] if isinstance(e, Partial) else e.args)
+    parts = [_walk(arg, special_case) for arg in args]
+    if (combine := _OPERATORS.get(type(e))) is None:
+        return special_case(e, parts)
+    return lambda point: reduce(combine, [part(point) for part in parts])
+
+
+def _partial_head(e: Expr) -> tuple[str, tuple[int, ...]]:
+    return e.args[0].name, tuple(map(int, e.args[1]))
+
+
+def in_mpmath(e: Expr, c: Any) -> Evaluator:
+    """The real value of e as written, in the context c; it raises `Undefined` if there is none."""
+
+    def exp(z: Any) -> Any:
+        return c.exp(z * c.inf if abs(z) > 1e40 else z)  # a larger exponent would fill the memory
+
+    named = {
+        "Abs": abs, "Min": min, "Max": max, "exp": exp, "LambertW": c.lambertw,
+        "lowergamma": lambda a, z: c.gammainc(a, 0, z), "uppergamma": c.gammainc,
+        "loggamma": lambda z: c.re(c.loggamma(z)),
+    }  # fmt: skip
+
+    def node(e: Expr, parts: list[Evaluator]) -> Evaluator:
+        if not parts:
+            value = c.convert(e.p) / e.q if e.is_Rational else c.convert(e._to_mpmath(c.prec))
+            return lambda _: value
+        if isinstance(e, sp.Piecewise):
+            pairs = list(zip(parts[::2], parts[1::2], strict=True))
+            return lambda point: next(value(point) for value, holds in pairs if holds(point))
+        if isinstance(e, Partial):
+            head = _partial_head(e)
+            return lambda point: special.differentiate(c, *head, *[part(point) for part in parts])
+        function = named.get(e.func.__name__) or getattr(c, e.func.__name__)
+        return lambda point: function(*[part(point) for part in parts])
+
+    walked = _walk(e, node)
+
+    def real(point: Point) -> Any:
+        try:
+            value = walked(point)
+        except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence) as error:
+            raise Undefined(str(error)) from None
+        if value != value or (value.imag and abs(value.imag) > c.sqrt(c.eps) * abs(value.real)):
+            raise Undefined("not a real number")
+        return value.real
+
+    return real
+
+
+def in_numpy(e: Expr) -> Evaluator:
+    """The float value of a stabilised expression, at arrays; NaN where there is none."""
+
+    def node(e: Expr, parts: list[Evaluator]) -> Evaluator:
+        if not parts:
+            value = np.float64(e)
+            return lambda _: value
+        if isinstance(e, sp.Piecewise):
+            return lambda point: np.select(
+                np.broadcast_arrays(*[holds(point) for holds in parts[1::2]]),
+                [value(point) for value in parts[::2]],
+            )
+        head = _partial_head(e) if isinstance(e, Partial) else ()
+        function = getattr(special, runtime_name(e))
+        return lambda point: function(*head, *[part(point) for part in parts])
+
+    return np.errstate(all="ignore")(_walk(e, node))

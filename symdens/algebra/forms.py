@@ -1,0 +1,115 @@
+"""Polynomial rewriting that is bounded by size, never by time, so its results are repeatable."""
+
+from __future__ import annotations
+
+from math import comb, prod
+
+import sympy as sp
+from sympy import Expr
+
+MOST_TERMS = 400
+HIGHEST_POWER = 12
+
+
+def _terms(e: Expr) -> tuple[int, int]:
+    """Bounds on the number of terms in the expanded numerator and denominator."""
+    if e.is_Add or e.is_Mul:
+        tops, bottoms = zip(*map(_terms, e.args), strict=True)
+        if e.is_Mul:
+            return prod(tops), prod(bottoms)
+        shared = {
+            (f.base, -f.exp)
+            for term in e.args
+            for f in sp.Mul.make_args(term)
+            if f.is_Pow and f.exp.is_Integer and f.exp < 0
+        }
+        below = min(prod(bottoms), prod(_terms(base**n)[0] for base, n in dict(sorted(
+            shared, key=lambda pair: pair[1])).items()) * max(bottoms))  # fmt: skip
+        return sum(top * -(-below // bottom) for top, bottom in zip(tops, bottoms, strict=True)), below
+    if e.is_Pow and e.exp.is_Rational:
+        n = abs(int(e.exp))
+        if max(abs(e.exp.p), e.exp.q) > HIGHEST_POWER:
+            return 10**9, 1
+        top, bottom = (comb(count + n - 1, n) for count in _terms(e.base))
+        return (top, bottom) if e.exp > 0 else (bottom, top)
+    return 1, 1
+
+
+def small(e: Expr, allowance: int = 1) -> bool:
+    """Whether expanding this is sure to be quick."""
+    return max(_terms(e)) <= allowance * MOST_TERMS
+
+
+def masked(e: Expr) -> tuple[Expr, dict[Expr, Expr]]:
+    """A rational function of symbols, and the substitution that gives `e` back."""
+    masks: dict[Expr, Expr] = {}
+
+    def mask(part: Expr) -> Expr:
+        if part.is_Rational or part.is_Symbol:
+            return part
+        if part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer):
+            return part.func(*map(mask, part.args))
+        base, exponent = part.as_base_exp()
+        n = exponent.as_coeff_Mul()[0].p
+        if abs(n) > HIGHEST_POWER:
+            n = 1
+        root = base ** (exponent / n)
+        return masks.setdefault(root, sp.Symbol(f"#{len(masks):03}")) ** n
+
+    return mask(e), {symbol: part for part, symbol in masks.items()}
+
+
+def factored(e: Expr) -> Expr:
+    """Factor over a common denominator, leaving the insides of functions alone."""
+    image, back = masked(e)
+    return sp.factor(image).xreplace(back) if small(image) else e
+
+
+def expanded(e: Expr) -> Expr:
+    """Multiply out the sums in numerators, leaving denominators and functions alone."""
+
+    def spread(part: Expr) -> Expr:
+        if part.is_Add:
+            return sp.Add(*map(spread, part.args))
+        terms = [sp.S.One]
+        for factor in sp.Mul.make_args(part):
+            base, n = factor.as_base_exp()
+            repeats = int(n) if base.is_Add and n.is_Integer and n > 0 else 0
+            for pieces in [sp.Add.make_args(spread(base))] * repeats if repeats else [(factor,)]:
+                terms = list(sp.Add.make_args(sp.Add(*(a * b for a in terms for b in pieces))))
+        return sp.Add(*terms)
+
+    return spread(e) if _spread_size(e) <= MOST_TERMS else e
+
+
+def _spread_size(e: Expr) -> int:
+    if e.is_Add or e.is_Mul:
+        return (sum if e.is_Add else prod)(map(_spread_size, e.args))
+    if e.is_Pow and e.exp.is_Integer and e.exp > 0:
+        return int(_spread_size(e.base) ** min(int(e.exp), 64))
+    return 1
+
+
+def tidy(e: Expr) -> Expr:
+    """The shortest of a few equal forms."""
+    flat = expanded(e)
+    forms = [e, flat, gathered(flat)]
+    if small(e, 1) and e.count_ops() < 60:
+        product = factored(e)
+        forms += [product, 1 / expanded(1 / product)] if product != 0 else [product]
+    return min(forms, key=length)
+
+
+def gathered(e: Expr) -> Expr:
+    """Add up the terms that share a denominator or a function, and cancel within each group."""
+    groups: dict[Expr, list[Expr]] = {}
+    for term in sp.Add.make_args(e):
+        kernel = [f for f in sp.Mul.make_args(term) if not f.as_base_exp()[0].is_Atom]
+        groups.setdefault(sp.Mul(*kernel), []).append(term)
+    sums = [sp.Add(*terms) for terms in groups.values()]
+    return sp.Add(*(min(s, factored(s), key=length) if s.is_Add else s for s in sums))
+
+
+def length(e: Expr) -> int:
+    """The number of leaves and functions."""
+    return 1 if e.is_Atom else sum(map(length, e.args)) + bool(e.is_Function)

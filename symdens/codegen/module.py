@@ -1,0 +1,138 @@
+"""Assemble the source of an estimator's module."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+
+import sympy as sp
+
+from ..model.space import domains, hull
+from ..model.statistics import Statistics
+from ..record.estimation import Estimation
+from .formulas import Formulas
+from .printer import WIDTH, Printer, docstring_text, listing
+from .symmetry import symmetry
+
+_INTERFACE = '''
+def fit(data, /, **known):
+    """The estimate: a `Fit` with params, stderr, cov, loglik, status and distribution."""
+    return maximise(MODEL, data, known)
+
+
+def logpdf(x, /, **params):
+    """The log-density at each point; -inf outside the support."""
+    return density.logpdf(MODEL, x, params)
+
+
+def loglik(data, /, **params):
+    """The log-likelihood of a sample."""
+    return density.loglik(MODEL, data, params)
+
+
+def score(data, /, **params):
+    """The derivative of the log-likelihood by each unknown."""
+    return density.score(MODEL, data, params)
+
+
+def distribution(**params):
+    """One member of the family, with pdf, cdf, ppf, rvs and moments."""
+    return density.distribution(MODEL, params)
+
+
+def rvs(size=None, random_state=None, **params):
+    """Random draws."""
+    return distribution(**params).rvs(size, random_state)
+'''
+
+
+def source(record: Estimation) -> str:
+    """The module: its docstring, the public functions, the formulas, and the model that lists them."""
+    family = record.family
+    printer = Printer([family.variable, *family.symbols.values()])
+    formulas = Formulas(record, printer)
+    model = _model(record, formulas, printer)
+    classes = ["Interval", *["Log"] * ("Log" in printer.used), "Model", "Parameter"]
+    functions = sorted(printer.used - {"inf", "Log"})
+    imports = [
+        *["from math import inf", ""] * ("inf" in printer.used),
+        f"from .runtime import {', '.join(classes)}, density, maximise",
+        *(_import("from .runtime.special import ", functions) if functions else ()),
+    ]
+    blocks = [_INTERFACE.strip(), *("\n".join(lines) for lines in formulas.functions.values()), model]
+    head = f"{_docstring(record, formulas.statistics)}\n\n" + "\n".join(imports)
+    return "\n\n\n".join([head, *blocks]) + "\n"
+
+
+def _import(head: str, names: list[str]) -> list[str]:
+    line = head + ", ".join(names)
+    return [line] if len(line) <= WIDTH else [head + "(", *(f"    {name}," for name in names), ")"]
+
+
+def text(value: str) -> str:
+    """A string literal."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _docstring(record: Estimation, statistics: Statistics) -> str:
+    family, x = record.family, record.family.variable
+
+    def shown(left: object, right: sp.Expr) -> str:
+        for each in reversed(statistics.within(right)):
+            right = right.xreplace({each.symbol: sp.Function(each.kind)(each.term)})
+        return f"{left} = {right}"
+
+    def role(symbol: sp.Symbol) -> str:
+        return f"{symbol}: {domains(family)[symbol]}{', known' * (symbol in record.known)}"
+
+    sections = {
+        "Density": [shown(f"p({x})", family.density), f"{x}: {family.support}", *map(role, domains(family))],
+        "Estimate": [
+            *(shown(u, e) for u, e in record.results.items() if u not in record.equations),
+            *(shown(0, equation) for equation in record.equations.values()),
+        ],
+    }
+    lines = textwrap.wrap(docstring_text(f"Maximum likelihood for the {family.name} family."), 96, break_long_words=False)
+    for title, formulas in sections.items():
+        lines += ["", f"{title}:"]
+        for formula in formulas:
+            margins = {"initial_indent": " " * 4, "subsequent_indent": " " * 8}
+            lines += textwrap.wrap(formula.replace("**", "^"), WIDTH, **margins)  # type: ignore[arg-type]
+    return '"""' + "\n".join(lines) + '\n"""'
+
+
+def _model(record: Estimation, formulas: Formulas, printer: Printer) -> str:
+    family = record.family
+    moves = symmetry(family, record.log_density)
+
+    def names(symbols: object) -> str:
+        items = [text(printer(s)) for s in symbols]  # type: ignore[attr-defined]
+        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+    parameters = []
+    for symbol, domain in domains(family).items():
+        power = moves.powers.get(symbol, 0)
+        options = {
+            f"power={power}": power != 0,
+            "shifts=True": symbol in moves.shifting,
+            "periodic=True": symbol in moves.periodic,
+            f"spelling={text(symbol.name)}": printer(symbol) != symbol.name,
+        }
+        parts = [text(printer(symbol)), formulas.interval(hull(domain, family))]
+        parameters += listing("Parameter(", parts + [k for k, on in options.items() if on], "),", 8)
+    fields = {
+        "known": names(record.known) if record.known else "",
+        "iterated": names(record.equations) if record.equations else "",
+        "regular": names(formulas.regular),
+        "scalable": "True" * bool(moves.powers),
+        "unique": "True" * record.unique,
+        **{name: f"_{name}" for name in formulas.functions},
+    }
+    return "\n".join([
+        "MODEL = Model(",
+        f"    name={text(family.name)},",
+        f"    variable={text(printer(family.variable))},",
+        "    parameters=(", *parameters, "    ),",
+        *(f"    {name}={value}," for name, value in fields.items() if value),
+        ")",
+    ])  # fmt: skip

@@ -1,0 +1,186 @@
+"""Maximise a mean log-likelihood: order statistics first, then roots, then what remains."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.forms import length, tidy
+from ..algebra.roots import Root, maximum
+from ..model.family import Family
+from ..model.space import domains
+from ..model.statistics import Statistics
+from ..record.estimation import Estimation
+from ..record.steps import Formula, Hat, Line, Maximum, N, Prose, Score, Slope, Stationary, Step
+from . import order, uniqueness
+
+ZERO = sp.S.Zero
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A function to maximise: `mean`, in statistics, is the sample mean of `log_density`."""
+
+    method: str
+    family: Family
+    unknowns: tuple[Symbol, ...]
+    log_density: Expr
+    statistics: Statistics
+    mean: Expr
+    name: Expr  # what the steps call N times the mean
+
+
+@dataclass(frozen=True)
+class Elimination:
+    """One unknown solved for. It is `sure` if no other value can be higher, whatever the rest are."""
+
+    unknown: Symbol
+    score: Expr
+    root: Root
+    shown: Expr
+    sure: bool
+
+
+def maximise(problem: Problem, steps: list[Step]) -> Estimation:
+    """Continue the steps to the estimate."""
+    family, statistics = problem.family, problem.statistics
+    direct, limits, reasons = order.solve(family, problem.log_density, problem.mean, statistics)
+    steps = [*steps, *reasons]
+    objective = statistics.substitute(problem.mean, direct) if direct else problem.mean
+    rest = [unknown for unknown in problem.unknowns if unknown not in direct]
+    scores = {u: tidy(statistics.derivative(objective, u)) for u in rest}
+    if rest:
+        steps.append(_scores(problem, scores, bool(direct)))
+    solvable = [u for u in rest if u not in limits and not domains(family)[u].integer]
+    done, equations = _eliminate(problem, scores, solvable, bold=True)
+    if equations and not all(each.sure for each in done):
+        done, equations = _eliminate(problem, scores, solvable, bold=False)
+
+    results: dict[Symbol, Expr] = {}
+    for each in reversed(done):
+        steps.insert(len(steps) - len(results), _root(each))
+        results[each.unknown] = _put(each.shown, results, statistics)
+    changed = {e.unknown: results[e.unknown] for e in done if results[e.unknown] != e.shown}
+    if changed:
+        lines = tuple(Line(Hat(u), value) for u, value in changed.items())
+        steps.append(Step(("Substitute back",), lines, tuple(Formula(*f) for f in changed.items())))
+    if equations:
+        steps.append(_remaining(equations, bool(done), problem))
+    sure = all(each.sure for each in done)
+    why = uniqueness.argue(family, problem.log_density, statistics, rest, equations, sure, limits)
+    steps.append(Step(why or uniqueness.SEARCHED, (), (Maximum(unique=bool(why)),)))
+
+    solutions = {e.unknown: e.root.value if e.root.clipped is None else e.root.clipped for e in done}
+    results |= direct | {unknown: unknown for unknown in equations}
+    return Estimation(
+        method=problem.method,
+        family=family,
+        unknowns=problem.unknowns,
+        log_density=problem.log_density,
+        statistics=tuple(statistics.by_symbol.values()),
+        objective=objective,
+        solutions=solutions | direct,
+        results={unknown: results[unknown] for unknown in problem.unknowns},
+        equations=equations,
+        direct=tuple(direct),
+        limits=limits,
+        unique=bool(why),
+        steps=tuple(steps),
+    )
+
+
+def _put(e: Expr, values: dict[Symbol, Expr], statistics: Statistics) -> Expr:
+    return tidy(statistics.substitute(e, values)) if values and e.has(*values) else e
+
+
+def _eliminate(
+    problem: Problem, scores: dict[Symbol, Expr], solvable: Sequence[Symbol], bold: bool
+) -> tuple[list[Elimination], dict[Symbol, Expr]]:
+    """Solve for one unknown at a time. Each remaining score is then the slope of the profile.
+
+    A root that may leave its domain as the other unknowns move is taken only when `bold`.
+    """
+    statistics, scores, done = problem.statistics, dict(scores), []
+    tied = {u for each in statistics.within(*scores.values()) for u in statistics.tied(each.term)}
+    while True:
+        options = [
+            found
+            for unknown in solvable
+            if unknown in scores and unknown not in tied
+            if (found := _solve(problem, unknown, scores)) and (found.sure or bold)
+        ]
+        if not options:
+            return done, scores
+        best = min(options, key=lambda e: (not e.sure, e.shown.has(*scores), length(e.shown)))
+        done.append(best)
+        del scores[best.unknown]
+        if best.shown == best.root.value:  # a clipped value stays a symbol, as a constant would
+            scores = {u: _put(s, {best.unknown: best.shown}, statistics) for u, s in scores.items()}
+
+
+def _solve(problem: Problem, unknown: Symbol, scores: dict[Symbol, Expr]) -> Elimination | None:
+    every, statistics = domains(problem.family), problem.statistics
+    domain, others = every[unknown], [u for u in scores if u != unknown]
+    bound = any(every[u].free_symbols & {unknown} for u in others)
+    if bound or domain.free_symbols & set(others):
+        return None
+    root = maximum(scores[unknown], unknown, (domain.lo, domain.hi), statistics.signs)
+    if root is None:
+        return None
+    parts = [root.value, *(each.term for each in statistics.within(root.value))]
+    alone = not any(part.has(*others) for part in parts)
+    closed = domain.lo_closed or domain.hi_closed
+    if closed and not root.inside:
+        # An edge may hold the maximum, which only a clipped root that needs no other can show.
+        if root.clipped is None or not alone:
+            return None
+        return Elimination(unknown, scores[unknown], root, root.clipped, True)
+    return Elimination(unknown, scores[unknown], root, root.value, root.inside or alone)
+
+
+def _scores(problem: Problem, scores: dict[Symbol, Expr], after_direct: bool) -> Step:
+    which = "the score" if len(scores) == 1 else "each score"
+    reason = f"With that in place, set {which} to zero" if after_direct else f"Set {which} to zero"
+    lines = tuple(Line(Slope(problem.name / N, u), score) for u, score in scores.items())
+    return Step((reason,), lines, tuple(Score(u, score) for u, score in scores.items()))
+
+
+def _root(found: Elimination) -> Step:
+    unknown, root = found.unknown, found.root
+    reason: Prose
+    if root.kind == "angle":
+        reason = ("The likelihood is a sinusoid in ", unknown, "; of its two stationary angles, this is the crest")
+    elif root.kind == "quadratic":
+        other = () if root.other is None else (". The other root, ", root.other, ", lies outside the domain")
+        reason = (
+            "The score in ", unknown, " has the sign of a quadratic that is positive at the lower end "
+            "of the domain and negative at the upper end, so it crosses zero once between them", *other,
+        )  # fmt: skip
+    elif found.shown != root.value:
+        reason = ("The likelihood falls on both sides of the root in ", unknown, ", so beyond the domain the nearest edge is best")
+    else:
+        reason = ("Solve for ", unknown, ": its score is positive below the root and negative above it")
+    solves = found.score if found.shown == root.value else None
+    return Step(reason, (Line(Hat(unknown), found.shown),), (Formula(unknown, found.shown, solves),))
+
+
+def _remaining(equations: dict[Symbol, Expr], reduced: bool, problem: Problem) -> Step:
+    count = "one equation" if len(equations) == 1 else f"{len(equations)} equations"
+    start = f"Substituting leaves {count}" if reduced else f"That is {count}"
+    reason: Prose = (f"{start} with no formula for the root; `fit` solves it by Newton's method",)
+    for unknown in equations:
+        if domains(problem.family)[unknown].integer:
+            reason += (", then takes the better integer on either side for ", unknown)
+    bare = {unknown: _bare(e, problem.statistics) for unknown, e in equations.items()}
+    lines = tuple(Line(equation, ZERO) for equation in bare.values())
+    return Step(reason, lines, tuple(Stationary(*pair) for pair in bare.items()))
+
+
+def _bare(equation: Expr, statistics: Statistics) -> Expr:
+    """An equation without the common factors that cannot vanish."""
+    factors = sp.Mul.make_args(sp.factor_terms(equation))
+    core = sp.Mul(*(factor for factor in factors if not statistics.signs(factor)))
+    return core if core.is_Add and length(core) <= length(equation) else equation

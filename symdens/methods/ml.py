@@ -1,0 +1,76 @@
+"""Maximum likelihood: from the density to the function that is maximised."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy import Symbol
+
+from ..algebra.forms import expanded, gathered
+from ..model.family import Family
+from ..model.space import signs_of
+from ..model.statistics import Statistics
+from ..model.validate import log_density
+from ..record.estimation import Estimation
+from ..record.steps import Line, LogLikelihood, N, Normalised, Over, Step
+from .maximise import Problem, maximise
+
+
+def derive(family: Family, unknowns: Sequence[Symbol]) -> Estimation:
+    """Derive the estimate of the unknowns from N independent observations."""
+    x, log_p = family.variable, log_density(family)
+    statistics = Statistics(x, unknowns, signs_of(family))
+    mean = _about_the_means(statistics.mean(log_p, centre=True), statistics)
+    p, loglik = sp.Function("p")(x), sp.Function("L")(*unknowns)
+    steps = [
+        Step(
+            ("The likelihood of ", N, " independent observations is the product of their densities"),
+            (Line(p, family.density), Line(sp.exp(loglik), Over(Symbol("product"), p))),
+            (Normalised(),),
+        ),
+        Step(
+            ("Take logarithms, and write the sums over the sample as means",),
+            (Line(sp.log(p), log_p), Line(loglik / N, mean)),
+            (LogLikelihood(mean),),
+        ),
+        _sufficiency(statistics, mean),
+    ]
+    return maximise(Problem("ml", family, tuple(unknowns), log_p, statistics, mean, loglik), steps)
+
+
+def _about_the_means(mean: sp.Expr, statistics: Statistics) -> sp.Expr:
+    """Complete the square that centring leaves: x̄² − 2μx̄ + μ² becomes (x̄ − μ)²."""
+    for spread in (each for each in statistics.within(mean) if each.kind == "var"):
+        centre = statistics.name("mean", spread.term)
+        rest, part = expanded(mean).as_independent(centre, as_Add=True)
+        poly = part.as_poly(centre)
+        if poly is not None and poly.degree() == 2:
+            a, b = poly.nth(2), poly.nth(1)
+            vertex = sp.factor(-b / (2 * a))
+            mean = gathered(expanded(rest - a * vertex**2)) + a * (centre - vertex) ** 2
+    return mean
+
+
+def _sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:
+    used = statistics.within(mean)
+    tied = [each.symbol for each in used if statistics.tied(each.term)]
+    if tied:
+        return Step(
+            ("No fixed set of sums is sufficient: an unknown stays inside ", *_listed(tied))
+        )
+    moving = sp.Add(*(term for term in sp.Add.make_args(mean) if statistics.tied(term)))
+    needed = [each.symbol for each in statistics.within(moving)]
+    support = statistics.signs.ranges[statistics.x]
+    for kind, end in zip(("min", "max"), support, strict=True):
+        if statistics.tied(end):
+            needed.append(statistics.name("min" if kind == "min" else "max", statistics.x))
+    verb = " are sufficient" if len(needed) > 1 else " is sufficient"
+    return Step(("The unknowns meet the data nowhere else, so ", *_listed(needed), verb))
+
+
+def _listed(items: Sequence[sp.Expr]) -> list[str | sp.Expr]:
+    parts: list[str | sp.Expr] = []
+    for i, item in enumerate(items):
+        parts += [" and " if i == len(items) - 1 else ", ", item] if i else [item]
+    return parts

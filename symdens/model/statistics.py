@@ -1,0 +1,216 @@
+"""Separate a term into Σ coefficient(θ)·T(x), and name the sample mean of each T."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import sympy as sp
+from sympy import Expr, Symbol, oo
+
+from ..algebra.calculus import derivative, expand_logs
+from ..algebra.forms import MOST_TERMS
+from ..algebra.signs import Signs
+
+Kind = Literal["mean", "var", "median", "min", "max"]
+Parts = dict[Expr, Expr]  # feature T(x) → its coefficient; the feature 1 holds what is free of x
+ONE = sp.S.One
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """The mean, variance (over N), median, minimum or maximum of a term over the sample."""
+
+    symbol: Symbol
+    kind: Kind
+    term: Expr
+
+
+class Statistics:
+    """The statistics met so far in one derivation, each under one name."""
+
+    def __init__(
+        self, x: Symbol, unknowns: Iterable[Symbol], signs: Signs, known: Iterable[Statistic] = ()
+    ) -> None:
+        self.x, self.unknowns, self.signs = x, frozenset(unknowns), signs
+        self.by_symbol: dict[Symbol, Statistic] = {}
+        self._by_content: dict[tuple[Kind, Expr], Symbol] = {}
+        for statistic in known:
+            self._add(statistic)
+
+    def _add(self, statistic: Statistic) -> None:
+        symbol, kind, term = statistic.symbol, statistic.kind, statistic.term
+        self.by_symbol[symbol], self._by_content[kind, term] = statistic, symbol
+        self.signs.ranges[symbol] = (sp.S.Zero, oo) if kind == "var" else self.signs.range_of(term)
+        if kind == "mean":
+            self.signs.means[symbol] = term
+
+    def name(self, kind: Kind, term: Expr) -> Symbol:
+        """The symbol of a statistic."""
+        if (kind, term) not in self._by_content:
+            taken = {symbol.name for symbol in self.signs.ranges}
+            label = words(term)
+            plain = len(label) <= 24 and not self.tied(term)
+            stem = f"{kind}_{label}" if plain else "s" if self.tied(term) else f"{kind}_t"
+            names = (stem if plain and i == 0 else f"{stem}{i + 1}" for i in range(len(taken) + 2))
+            positive = kind == "var" or self.signs(term) == 1
+            facts = {"positive": True} if positive else {"real": True}
+            symbol = Symbol(next(name for name in names if name not in taken), **facts)
+            self._add(Statistic(symbol, kind, term))
+        return self._by_content[kind, term]
+
+    def tied(self, term: Expr) -> frozenset[Symbol]:
+        """The unknowns in a term."""
+        return self.unknowns & term.free_symbols
+
+    def within(self, *expressions: Expr) -> list[Statistic]:
+        """The statistics that these expressions need, each after those that it needs itself."""
+        needed = set().union(*(e.free_symbols for e in expressions))
+        for statistic in reversed(self.by_symbol.values()):
+            if statistic.symbol in needed:
+                needed |= statistic.term.free_symbols
+        return [each for symbol, each in self.by_symbol.items() if symbol in needed]
+
+    def mean(self, term: Expr, centre: bool = False) -> Expr:
+        """The sample mean of a term; with `centre`, mean(T²) is var(T) + mean(T)² where it helps."""
+        parts, total = self.separate(term), []
+        roots = {feature**2: feature for feature in parts if centre and not self.tied(feature)}
+        for feature in sorted(parts, key=sp.default_sort_key):
+            if feature == 1:
+                value = ONE
+            elif (root := roots.get(feature)) is not None:
+                value = self.name("mean", root) ** 2 + self.name("var", root)
+            else:
+                value = self.name("mean", feature)
+            total.append(parts[feature] * value)
+        return sp.Add(*total)
+
+    def derivative(self, e: Expr, by: Symbol) -> Expr:
+        """The derivative of an expression in statistics, some of which may depend on `by`."""
+        chain = {
+            each.symbol: self.mean(expand_logs(derivative(each.term, by), self.signs))
+            for each in self.within(e)
+            if each.term.has(by)
+        }
+        return derivative(e, by, chain)
+
+    def substitute(self, e: Expr, values: Mapping[Symbol, Expr]) -> Expr:
+        """Put values in place of unknowns, inside the statistics too."""
+        inner = {
+            each.symbol: self.mean(each.term.xreplace(values))
+            for each in self.within(e)
+            if each.term.has(*values)
+        }
+        return expand_logs(e.xreplace({**values, **inner}), self.signs)
+
+    def separate(self, e: Expr) -> Parts:
+        """Take out of the sums whatever can be taken out.
+
+        >>> x, k, s = sp.symbols("x k s", positive=True)
+        >>> Statistics(x, [k, s], Signs({})).separate((k - 1) * sp.log(x) - (x / s) ** k)
+        {x**k: -1/s**k, log(x): k - 1}
+        """
+        if not e.has(self.x):
+            return {ONE: e}
+        if e.is_Add:
+            return _sum(self.separate(term) for term in e.args)
+        # First the factors that cannot be split; an unknown tied in them is no reason to split more.
+        pieces = [(factor, self._factor(factor)) for factor in sp.Mul.make_args(e)]
+        stuck = frozenset().union(*(self.tied(t) for _, parts in pieces for t in parts))
+        result: Parts = {ONE: ONE}
+        for factor, parts in pieces:
+            mixed = factor.is_Add and any(self.tied(t) for t in parts)
+            useless = self.tied(factor) <= stuck and not mixed
+            crowded = len(result) * len(parts) > MOST_TERMS
+            if factor.has(self.x) and ((stuck and useless) or crowded):
+                parts = self._whole(factor)
+            result = _times(result, parts)
+        return result
+
+    def _whole(self, factor: Expr) -> Parts:
+        """A factor kept in one piece, with one spelling for 2μ − 2x and x − μ."""
+        if not factor.is_Add:
+            return {factor: ONE}
+        content, rest = sp.factor_terms(factor).as_independent(self.x, as_Add=False)
+        flip = rest.is_Add and rest.as_independent(self.x)[1].could_extract_minus_sign()
+        return {-rest: -content} if flip else {rest: content}
+
+    def _factor(self, e: Expr) -> Parts:
+        x = self.x
+        if not e.has(x) or e.is_Add:
+            return self.separate(e)
+        if isinstance(e, sp.Piecewise) and not any(self.tied(c) for _, c in e.args):
+            return _sum(self._branch(e, i) for i in range(len(e.args)))
+        if not self.tied(e):
+            return {e: ONE}
+        if isinstance(e, sp.exp):
+            free = self.separate(e.exp).get(ONE, sp.S.Zero)
+            rest = sp.Add(*(t * c for t, c in self.separate(e.exp).items() if t != 1))
+            freed = self.tied(free) - self.tied(rest)
+            return {sp.exp(rest): sp.exp(free)} if freed else {e: ONE}
+        if isinstance(e, sp.sin | sp.cos):
+            parts = self.separate(e.args[0])
+            a, b = sp.Add(*(t * c for t, c in parts.items() if t != 1)), parts.get(ONE, 0)
+            if isinstance(e, sp.cos) and not self.tied(a):
+                return {sp.cos(a): sp.cos(b), sp.sin(a): -sp.sin(b)}
+            if not self.tied(a):
+                return {sp.sin(a): sp.cos(b), sp.cos(a): sp.sin(b)}
+        if e.is_Pow:
+            return self._power(e)
+        if isinstance(e, sp.Abs):
+            outer, inner = sp.factor_terms(e.args[0]).as_independent(x, as_Add=False)
+            return {sp.Abs(inner): sp.Abs(outer)}
+        return {e: ONE}
+
+    def _power(self, e: Expr) -> Parts:
+        x, (base, exponent) = self.x, e.args
+        if base.is_Add and exponent.is_Integer and 0 < exponent <= 8:
+            # Features with one coefficient stay together: (ln x − ln(1 − x) − μ)² has two terms.
+            groups: Parts = {}
+            for feature, coefficient in self.separate(base).items():
+                number, rest = coefficient.as_coeff_Mul() if feature != 1 else (ONE, None)
+                groups[rest] = groups.get(rest, 0) + (number * feature if rest else coefficient)
+            free = groups.pop(None, None)
+            parts = _sum([{t: c} for c, t in groups.items()] + [{ONE: free}] * (free is not None))
+            result = parts
+            for _ in range(exponent - 1):
+                result = _times(result, parts)
+            return result if len(result) <= MOST_TERMS else {e: ONE}
+        if isinstance(base, sp.Abs):
+            ((inner, outer),) = self._factor(base).items()
+        else:
+            outer, inner = sp.factor_terms(base).as_independent(x, as_Add=False)
+        freed = self.tied(outer) - self.tied(inner)
+        if freed and not exponent.has(x) and (exponent.is_Integer or self.signs(outer) == 1):
+            return {inner**exponent: outer**exponent}
+        return {e: ONE}
+
+    def _branch(self, e: Expr, i: int) -> Parts:
+        def only_here(feature: Expr) -> Expr:
+            return sp.Piecewise(*((feature if j == i else 0, c) for j, (_, c) in enumerate(e.args)))
+
+        return {only_here(t): c for t, c in self.separate(e.args[i][0]).items()}
+
+
+def _sum(many: Iterable[Parts]) -> Parts:
+    result: Parts = {}
+    for parts in many:
+        for feature, coefficient in parts.items():
+            number, feature = feature.as_coeff_Mul()
+            result[feature] = result.get(feature, 0) + number * coefficient
+    return {feature: coefficient for feature, coefficient in result.items() if coefficient != 0}
+
+
+def _times(first: Parts, second: Parts) -> Parts:
+    return _sum({s * t: a * b} for s, a in first.items() for t, b in second.items())
+
+
+def words(term: Expr) -> str:
+    """A term as part of a name: log(1 - x) is log_1_minus_x."""
+    text = sp.sstr(term, order="rev-lex" if term.is_Add else None).lower()
+    text = text.replace("**2", " squared ").replace("**", " to ").replace("1/", "inverse ")
+    for sign, word in (("+", "plus"), ("-", "minus"), ("/", "over")):
+        text = text.replace(sign, f" {word} ")
+    return "_".join(re.findall(r"[^\W_]+", text))

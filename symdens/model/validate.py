@@ -1,0 +1,219 @@
+"""Refuse a formula that is no density, and parameters that data could never tell apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from random import Random
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.calculus import derivative, expand_logs, log_of
+from ..algebra.evaluate import Evaluator, Point, Undefined, context, in_mpmath, in_numpy
+from ..algebra.forms import factored
+from ..algebra.proof import total
+from ..algebra.stable import stabilised
+from ..runtime.arithmetic import precise
+from ..runtime.condense import interpolated
+from ..runtime.distribution import Distribution
+from ..runtime.errors import ModelError, NoSolutionError
+from .domain import Domain
+from .family import Family
+from .space import Member, breaks, describe, domains, draw, interval, members, signs_of
+
+MASS_TOLERANCE = 1e-8
+
+
+def log_density(family: Family) -> Expr:
+    """ln p(x), as a sum."""
+    signs = signs_of(family)
+    return log_of(expand_logs(family.density, signs), signs)
+
+
+def numeric(family: Family, member: Member, log_p: Evaluator) -> Distribution:
+    """One member of the family, from an evaluator of its log-density at arrays."""
+    values = {symbol: np.float64(value) for symbol, value in member.items()}
+    places = [place.xreplace(member) for place in breaks(family)]
+    hints = [float(place) for place in places if place.is_real] + list(values.values())
+
+    def logpdf(x: Any) -> Any:
+        return log_p({**values, family.variable: x}) + np.zeros_like(x)
+
+    return Distribution(logpdf, interval(family.support.subs(member)), hints)
+
+
+def _without_rounding(family: Family) -> Evaluator:
+    """The log-density at arrays by way of mpmath: slow, but free of overflow and cancellation."""
+    arithmetic, x = precise(60), family.variable
+    c = arithmetic.context
+    density = in_mpmath(family.density, c)
+
+    def at(point: Point, value: Any) -> Any:
+        try:
+            return c.log(max(density({s: c.convert(v) for s, v in {**point, x: value}.items()}), 0))
+        except Undefined:
+            return c.nan
+
+    return lambda point: interpolated(partial(at, point), point[x].ravel(), arithmetic).reshape(point[x].shape)
+
+
+def validate(family: Family) -> None:
+    """Raise ModelError unless the density is non-negative and has mass 1, wherever it is tried."""
+    if family.density == 0:
+        raise ModelError("The density is 0 everywhere. Check the formula.")
+    _check_sign(family)
+    log_p = in_numpy(stabilised(log_density(family), signs_of(family)))
+    count = 3 if family.params else 1
+    typical, extreme = (list(islice(members(family, 0, wide), count)) for wide in (False, True))
+    right, wrong = 0, []
+    for member in typical + _edges(family) + extreme:
+        mass = _mass(family, member, log_p)
+        if _is_off(mass) or (mass is None and member in typical and not right):
+            mass = _mass(family, member, _without_rounding(family))
+        right += mass is not None
+        wrong += [(member, mass)] if mass is not None and _is_off(mass) else []
+        if len(wrong) == 2:
+            break
+    if wrong:
+        raise ModelError(_wrong_mass(family, wrong))
+    if not right:
+        raise ModelError(
+            "The mass of the density could not be computed: its integral does not settle. "
+            "Look for a pole inside the support, or a tail that falls too slowly."
+        )
+    for member in typical if family.cdf is not None else ():
+        _check_cdf(family, member, numeric(family, member, log_p))
+
+
+def _mass(family: Family, member: Member, log_p: Evaluator) -> float | None:
+    try:
+        return numeric(family, member, log_p).mass()
+    except NoSolutionError:
+        return None
+
+
+def _is_off(mass: float | None) -> bool:
+    return mass is not None and abs(mass - 1) > MASS_TOLERANCE
+
+
+def _edges(family: Family) -> list[Member]:
+    """Members with one parameter just inside a finite end of its domain."""
+    member, found = next(members(family)), []
+    shared = family.support.free_symbols.union(*(d.free_symbols for d in family.params.values()))
+    for symbol, domain in domains(family).items():
+        for end in (domain.lo, domain.hi):
+            if end.is_finite and end.is_number and symbol not in shared and not domain.integer:
+                found.append(member | {symbol: end + (member[symbol] - end) / 8})
+    return found
+
+
+def _grid(domain: Domain) -> Any:
+    lo, hi = float(domain.lo), float(domain.hi)
+    sizes = np.concatenate([np.logspace(-9, 9, 109), np.linspace(0, 20, 161)])
+    points = [sizes, -sizes, lo + sizes, hi - sizes, np.linspace(max(lo, -99), min(hi, 99), 401)]
+    x = np.concatenate(points)
+    x = np.unique(np.round(x) if domain.integer else x)
+    return x[interval(domain).contains(x)]
+
+
+def _check_sign(family: Family) -> None:
+    signs, x = signs_of(family), family.variable
+    radicands = [p.base for p in family.density.atoms(sp.Pow) if not p.exp.is_integer]
+    radicands += [each.args[0] for each in family.density.atoms(sp.log)]
+    if all(signs(each) == 1 for each in (family.density, *radicands)):
+        return
+    quick, exact = in_numpy(stabilised(family.density, signs)), in_mpmath(family.density, c := context(50))
+    for member in (*islice(members(family), 6), *islice(members(family, wide=True), 60)):
+        grid = _grid(family.support.subs(member))
+        values = quick({**{s: np.float64(v) for s, v in member.items()}, x: grid}) + 0 * grid
+        suspects = grid[~(values >= 0)]
+        for point in sorted(suspects, key=lambda each: abs(np.log(abs(each) + 1e-3)))[:3]:
+            where = describe({x: point, **member})
+            try:
+                value = exact({s: c.convert(v) for s, v in {**member, x: point}.items()})
+            except Undefined as error:
+                if "not a real" not in str(error):
+                    continue  # a pole or a removable singularity holds no mass
+                raise ModelError(
+                    f"The density is not a real number at {where}. Narrow the support or the domains."
+                ) from None
+            if value < -1e-40:
+                raise ModelError(
+                    f"The density is negative: {c.nstr(value, 6)} at {where}. Narrow the support "
+                    "or the domains, or correct the formula."
+                )
+
+
+def _wrong_mass(family: Family, wrong: list[tuple[Member, float]]) -> str:
+    member, mass = wrong[0]
+    where = f" at {describe(member)}" if member else ""
+    rule = f"A density has mass 1 over its support, here {family.support}, but this one has"
+    if mass == np.inf or mass == 0:
+        size = "infinite mass" if mass else "no mass"
+        return f"{rule} {size}{where}. Check the formula, the support and the domains."
+    support, guess = family.support, sp.nsimplify(mass, [sp.pi], tolerance=1e-11, rational=False)
+    formulas = [total(family.density, family.variable, support.lo, support.hi, support.integer)]
+    formulas += [guess] * (len(str(guess)) < 12)
+    for formula in formulas:
+        if formula is not None and all(_is_near(formula.xreplace(m), v) for m, v in wrong):
+            return f"{rule} mass {formula}. Multiply it by {factored(1 / formula)}."
+    return f"{rule} mass {mass:.12g}{where}. Divide it by its mass, or correct the domains."
+
+
+def _is_near(value: Expr, mass: float) -> bool:
+    value = value.evalf()
+    return bool(value.is_Number and value.is_finite and abs(value - mass) < 1e-9 * mass)
+
+
+def _check_cdf(family: Family, member: Member, distribution: Distribution) -> None:
+    stated = in_mpmath(family.cdf, c := context(50))
+    for point in distribution.ppf([0.1, 0.5, 0.9]):
+        at = {family.variable: float(point), **member}
+        try:
+            value = float(stated({symbol: c.convert(v) for symbol, v in at.items()}))
+        except Undefined:
+            value = np.nan
+        if not abs(value - (expected := distribution.cdf(point))) <= MASS_TOLERANCE:
+            raise ModelError(
+                f"The cdf is {value:.9g} at {describe(at)}, but the density has mass "
+                f"{expected:.9g} up to there. Correct the cdf, or leave it out."
+            )
+
+
+def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:
+    """Raise ModelError if some change of the unknowns leaves the distribution as it is.
+
+    That is so when their scores are linearly dependent as functions of x, at generic parameters.
+    """
+    c, x, log_p, rng = context(60), family.variable, log_density(family), Random(0)
+    ends = [end for end in (family.support.lo, family.support.hi) if end.has(*unknowns)]
+    slopes = [[in_mpmath(derivative(e, u), c) for u in unknowns] for e in (log_p, *ends)]
+    for member in islice(members(family, seed=2), 3):
+        support, rows = family.support.subs(member), []
+        points = [draw(support, rng, wide=i % 2 == 1) for i in range(4 * len(unknowns) + 8)]
+        points += [support.lo + i for i in range(4) if support.integer and support.lo.is_finite]
+        points = [p for p in points if support.contains(p)]
+        for row, point in [(slopes[0], p) for p in points] + [(row, points[0]) for row in slopes[1:]]:
+            try:
+                at = {s: c.convert(v) for s, v in {**member, x: point}.items()}
+                values = c.matrix([slope(at) for slope in row])
+            except Undefined:
+                continue
+            rows.append(values / (1 + c.norm(values)))
+        if not rows:
+            return
+        spectrum, axes = c.eigsy(sum((row * row.T for row in rows[1:]), rows[0] * rows[0].T))
+        idle = [j for j, value in enumerate(spectrum) if value < 1e-45]
+        if not idle:
+            return
+    names = [u.name for i, u in enumerate(unknowns) if any(abs(axes[i, j]) > 1e-12 for j in idle)]
+    listed = " and ".join([", ".join(names[:-1]), names[-1]] if names[1:] else names)
+    effect = "they can change together" if names[1:] else "it can change"
+    raise ModelError(
+        f"The family is not identifiable in {listed}: {effect} and leave the distribution as it is. "
+        f"Declare {len(idle)} of {'them' if names[1:] else 'the parameters'} known, or reparametrise."
+    )

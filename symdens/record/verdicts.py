@@ -1,0 +1,72 @@
+"""What the checker found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["proved", "checked", "undecided", "refuted"]
+_WEAKEST_LAST = ("proved", "checked", "undecided", "refuted")
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A sample and parameter values at which a claim fails, with both values as decimal text."""
+
+    data: tuple[str, ...]
+    constants: Mapping[str, str]
+    claimed: str
+    actual: str
+
+    def __str__(self) -> str:
+        given = [f"data [{', '.join(self.data)}]"] * bool(self.data)
+        given += [f"{name} = {value}" for name, value in self.constants.items()]
+        where = f"For {', '.join(given)} the" if given else "The"
+        return f"{where} claim gives {self.claimed}, but the right value is {self.actual}."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`proved`: reduced to zero exactly. `checked`: agrees at seeded points. Or neither."""
+
+    status: Status
+    reason: str = ""
+    counterexample: Counterexample | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("proved", "checked")
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        details = " ".join(str(part) for part in (self.counterexample, self.reason) if part)
+        return f"{self.status}: {details}" if details else self.status
+
+
+def weakest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: _WEAKEST_LAST.index(verdict.status))
+
+
+@dataclass(frozen=True)
+class Verification:
+    """A verdict for each step that claims something, by its number, and for the generated code."""
+
+    steps: Mapping[int, Verdict]
+    code: Mapping[str, Verdict] = field(default_factory=dict)
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {f"step {number}": verdict for number, verdict in self.steps.items()} | dict(self.code)
+
+    @property
+    def ok(self) -> bool:
+        return all(verdict.ok for verdict in self.verdicts.values())
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name}: {verdict}" for name, verdict in self.verdicts.items())

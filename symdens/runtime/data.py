@@ -1,0 +1,63 @@
+"""Turn what the caller passed into a sample, or say what is wrong with it."""
+
+from __future__ import annotations
+
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import DataError
+from .interval import Interval
+from .sample import Sample
+
+TALLY_FROM = 256
+
+
+def as_floats(data: Any) -> NDArray[np.float64]:
+    """The data as float64 of any shape, with NaN for what is missing; no copy if none is needed."""
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.nan, as_floats(data.data))
+    if hasattr(data, "__next__"):
+        data = list(data)
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise DataError("The data's rows differ in length. Pass one flat sequence.") from None
+    if array.dtype.kind not in "biuf":
+        for i, item in enumerate(np.asarray(data, dtype=object).flat):
+            number = isinstance(item, Number) and not isinstance(item, complex)
+            if not (number or item is None) or array.dtype.kind in "mM":
+                raise DataError(f"data[{i}] is {item!r:.60}, which is not a real number.")
+    try:
+        return array.astype(float, copy=False)
+    except OverflowError:
+        raise DataError("The data hold a number past 1.8e308. Change their units.") from None
+
+
+def read(data: Any, support: Interval, family: str, variable: str) -> Sample:
+    """The data as a sample, every value of which is in the support."""
+    x = as_floats(data)
+    if x.ndim == 2 and x.shape[1] == 1:
+        x = x[:, 0]
+    if x.ndim != 1:
+        raise DataError(f"The data have shape {x.shape}. Pass one flat sequence of numbers.")
+    if not x.size:
+        raise DataError("The data are empty. Pass at least one observation.")
+    sample = Sample(x)
+    inside = support.contains(sample.min) and support.contains(sample.max)
+    if inside and support.integer:
+        if x.size >= TALLY_FROM:
+            sample = sample.tallied()
+        inside = bool((sample.points == np.floor(sample.points)).all())
+    if inside:
+        return sample
+    bad = np.flatnonzero(~support.contains(x))
+    i, more = bad[0], f" ({len(bad)} values are at fault)" if len(bad) > 1 else ""
+    if np.isnan(x[i]):
+        raise DataError(f"data[{i}] is missing (NaN){more}. Remove it or fill it in.")
+    raise DataError(
+        f"data[{i}] is {repr(float(x[i])).removesuffix('.0')}, but the {family} density needs "
+        f"{support.rule(variable)}{more}. Correct it, or choose a family whose support holds it."
+    )

@@ -1,0 +1,93 @@
+"""Evaluate a family at given parameters: in float64, and again with more digits if that cancels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import FLOAT, TRACKED, Formula, Values, precise
+from .condense import interpolated
+from .data import as_floats, read
+from .distribution import Distribution
+from .model import Model
+from .sample import BLOCK, PROBE
+from .tracked import Tracked, parts
+
+TOLERANCE = 1e-12
+
+
+def digits_for(*values: Any) -> int:
+    """Enough digits for a formula in these numbers: their sizes may cancel against each other."""
+    sizes = [abs(np.log10(abs(float(v)))) for v in values if 0 < abs(float(v)) < np.inf]
+    return 50 * (2 + int(3 * max(sizes, default=0) / 50))
+
+
+def _evaluate(model: Model, formula: Formula, params: Values, x: Any, key: str = "") -> Any:
+    """A formula in x, or its entry `key`, at a flat array of points inside the support."""
+
+    def at(points: Any, arithmetic: Any = FLOAT) -> Any:
+        values = {name: arithmetic.number(value) for name, value in params.items()}
+        result = arithmetic.call(formula, {**values, model.variable: points})
+        return result[key] if key else result
+
+    result = np.empty(len(x))
+    if not len(x):
+        return result
+    with np.errstate(all="ignore"):
+        for start in range(0, len(x), BLOCK):
+            result[start : start + BLOCK] = at(x[start : start + BLOCK])
+        probe = np.append(x[:: len(x) // PROBE + 1], [x.min(), x.max()])
+        value, error = parts(at(Tracked.exact(probe), TRACKED))
+        # A log-density is right to 1e-12 of 1 or of itself; a score, of its own typical size.
+        floor = np.abs(value).mean() if key else 1
+        doubtful = np.isfinite(value) & ~(error <= TOLERANCE * np.maximum(np.abs(value), floor))
+        again = np.full(len(x), True) if doubtful.any() else ~np.isfinite(result)
+        if again.any():
+            arithmetic = precise(digits_for(*params.values()) - 50)
+            result[again] = interpolated(partial(at, arithmetic=arithmetic), x[again], arithmetic)
+    return result
+
+
+def distribution(model: Model, given: Mapping[str, Any]) -> Distribution:
+    """The member of the family that has these parameters."""
+    params = model.accept(given)
+    with np.errstate(all="ignore"):
+        breaks = FLOAT.call(model.breaks, params) if model.breaks else ()
+        support = FLOAT.call(model.support, params)
+    hints = [float(each) for each in (*breaks, *params.values())]
+    return Distribution(partial(_log_density, model, params), support, hints)
+
+
+def _log_density(model: Model, params: Values, x: Any) -> Any:
+    return _evaluate(model, model.log_density, params, np.ravel(x)).reshape(np.shape(x))
+
+
+def logpdf(model: Model, x: Any, given: Mapping[str, Any]) -> Any:
+    """The log-density at each point; −inf outside the support."""
+    return distribution(model, given).logpdf(as_floats(x))
+
+
+def _total(model: Model, formula: Formula, data: Any, given: Mapping[str, Any], key: str) -> float:
+    params = model.accept(given)
+    sample = read(data, FLOAT.call(model.support, params), model.name, model.variable)
+    terms = _evaluate(model, formula, params, sample.points, key)
+    with np.errstate(all="ignore"):
+        return float((terms if sample.weights is None else terms * sample.weights).sum())
+
+
+def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
+    """The log-likelihood; −inf if an observation is outside the support at these parameters."""
+    params = model.accept(given)
+    if model.reach:
+        sample = read(data, FLOAT.call(model.reach, params), model.name, model.variable)
+        if not FLOAT.call(model.support, params).contains(np.array([sample.min, sample.max])).all():
+            return -np.inf
+    return _total(model, model.log_density, data, given, "")
+
+
+def score(model: Model, data: Any, given: Mapping[str, Any]) -> dict[str, float]:
+    """The derivative of the log-likelihood by each unknown."""
+    return {p.label: _total(model, model.gradient, data, given, p.name) for p in model.unknowns}

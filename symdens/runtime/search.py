@@ -1,0 +1,111 @@
+"""Find the maxima of a likelihood with no starting values: many starts, then more and more data."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import FLOAT
+from .interval import Interval
+from .model import Model, Parameter
+from .newton import Peak, bounded, unbounded
+from .pins import settle
+from .surface import Surface
+
+STAGES = (384, 16384)  # the sizes of the stand-ins that come before a larger sample
+CLIMBS = 10
+
+
+def search(surface: Surface) -> list[Peak]:
+    """The distinct ends of the ascents, highest first; some may not have converged."""
+    model, sample, known = surface.model, surface.sample, surface.known
+    sizes = [size for size in STAGES if model.terms and 2 * size < len(sample.points)]
+    stages = [*(Surface(model, sample.thinned(size), known) for size in sizes), surface]
+    peaks = _ranked(settle(stages[0], starts(stages[0])))
+    for size, stage in zip(sizes, stages[1:], strict=True):
+        # A stand-in may lack the maximum that the whole has, so a runaway starts afresh.
+        kept = _contenders(peaks, margin=2 / np.sqrt(size))
+        points = [p.point if p.converged and not _on_edge(p, stage) else p.start for p in kept]
+        peaks = _ranked(settle(stage, points or starts(stage), len(sample.points) / size))
+    if not peaks and sizes:
+        peaks = _ranked(settle(surface, starts(surface)))
+    return peaks
+
+
+def _on_edge(peak: Peak, surface: Surface) -> bool:
+    return any(x in (d.lo, d.hi) for x, d in zip(peak.point, surface.box, strict=True))
+
+
+def _contenders(peaks: list[Peak], margin: float) -> list[Peak]:
+    """The maxima that more data could put first, and a runaway if it leads."""
+    maxima = [peak for peak in peaks if peak.converged]
+    close = [peak for peak in maxima if peak.value >= maxima[0].value - margin][:CLIMBS]
+    return close if peaks[:1] and peaks[0].converged else peaks[:1] + close
+
+
+def _ranked(peaks: list[Peak]) -> list[Peak]:
+    """Highest first, with no repeats; a maximum goes before an unfinished ascent that ties."""
+
+    def height(peak: Peak) -> float:
+        return float(peak.value + peak.converged * 1e-12 * (1 + abs(peak.value)))
+
+    kept: list[Peak] = []
+    for peak in sorted((p for p in peaks if p.value > -np.inf), key=height, reverse=True):
+        if not any(_same(peak, other) for other in kept):
+            kept.append(peak)
+    return kept
+
+
+def _same(a: Peak, b: Peak) -> bool:
+    return bool((np.abs(a.point - b.point) <= 1e-7 * (np.abs(a.point) + 1e-3)).all())
+
+
+def starts(surface: Surface, budget: int = 96) -> Any:
+    """The best of a seeded spread of trial points, and a few more from elsewhere."""
+    model, sample = surface.model, surface.sample.whole or surface.sample
+    seen = surface.sample if surface.arithmetic is FLOAT else sample.whole or sample
+    x = np.sort(seen.seen(seen.thinned(2 * STAGES[0]).points)) if model.terms else np.ones(1)
+    ranges = [replace(d, lo=float(d.lo), hi=float(d.hi)) for d in surface.box]
+    axes = [_trials(model, model[n], d, x) for n, d in zip(model.iterated, ranges, strict=True)]
+    rng = np.random.default_rng(0) if len(axes) > 1 else None
+    if rng is None:
+        trials = axes[0][:, None]
+    else:
+        count = budget * (len(axes) - 1) // (3 if model.unique else 1)
+        trials = np.stack([rng.choice(axis, count) for axis in axes], 1)
+        trials[0] = [np.sort(axis)[len(axis) // 2] for axis in axes]
+    if surface.arithmetic is not FLOAT:
+        trials = trials[:: len(trials) // budget + 1]
+    value = surface(surface.arithmetic.array(trials))[0].astype(float)
+    order = [i for i in np.argsort(-value, kind="stable") if value[i] > -np.inf]
+    if model.unique or surface.arithmetic is not FLOAT:
+        return trials[order[:1]]
+    if rng is None:
+        around = np.concatenate([[-np.inf], value, [-np.inf]])
+        tops = [i for i in order if around[i] <= value[i] >= around[i + 2]]
+        return trials[list(dict.fromkeys(tops[: 3 * CLIMBS] + order[:CLIMBS]))]
+    climbs = CLIMBS * (len(axes) - 1)
+    others = order[climbs // 2 : len(order) // 2]
+    return trials[order[: climbs // 2] + others[:: 2 * len(others) // climbs + 1]]
+
+
+def _trials(model: Model, parameter: Parameter, domain: Interval, x: Any) -> Any:
+    """Sorted values of one unknown that are worth a look, for the sorted observations x."""
+    if parameter.periodic:
+        return np.linspace(parameter.domain.lo, parameter.domain.hi, 24, endpoint=False)
+    linear = domain.lo == -np.inf and domain.hi == np.inf
+    if linear and parameter.shifts:
+        return np.unique(x)
+    u = np.array([-6, -4, -3, -2, -1.5, -1, -0.5, -0.2, 0.1, 0.4, 0.7, 1, 1.5, 2, 3, 4, 6])
+    trials = [np.sinh(u) if linear else bounded(domain, u, FLOAT)[0]]
+    if model.terms and not model.scalable:
+        # Nothing says how this unknown follows the units, so try the sizes that the data suggest.
+        quantiles = x[np.linspace(0, len(x) - 1, 7).astype(int)]
+        sizes = np.abs([quantiles[3], quantiles[5] - quantiles[1]])
+        sizes = np.concatenate([sizes**power for power in (1, -1, 2, -2)])
+        above = sizes + domain.lo if domain.lo > -np.inf else sizes
+        trials += [quantiles, np.log(np.abs(quantiles)), above, min(domain.hi, 0) - sizes]
+    values = np.unique(np.concatenate(trials))
+    return values[np.isfinite(unbounded(domain, values, FLOAT))]

@@ -1,0 +1,108 @@
+"""The functions that generated formulas call, in float64.
+
+`arithmetic.py` swaps each of these names for a twin in higher precision or with error tracking.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mpmath
+import numpy as np
+import scipy.special as sc
+from numpy import (
+    absolute,
+    arccos,
+    arccosh,
+    arcsin,
+    arcsinh,
+    arctan,
+    arctan2,
+    arctanh,
+    cos,
+    cosh,
+    euler_gamma,
+    exp,
+    expm1,
+    floor,
+    log,
+    log1p,
+    logaddexp,
+    maximum,
+    minimum,
+    pi,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    tan,
+    tanh,
+    where,
+)
+from scipy.special import digamma, erf, erfc, expit, gammaln, log_ndtr, xlog1py, xlogy
+
+__all__ = [
+    "absolute", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "cos",
+    "cosh", "digamma", "erf", "erfc", "euler_gamma", "exp", "expit", "expm1", "floor", "gamma",
+    "gammainc", "gammaincc", "gammaln", "ive", "kve", "lambertw", "log", "log1mexp", "log1p",
+    "log_ndtr", "logaddexp", "maximum", "minimum", "partial", "pi", "polygamma", "ratio", "sign",
+    "sin", "sinh", "sqrt", "tan", "tanh", "where", "xlog1py", "xlogy", "zeta",
+]  # fmt: skip
+
+gamma, gammainc, gammaincc, kve = sc.gamma, sc.gammainc, sc.gammaincc, sc.kve
+
+
+def ratio(numerator: int, denominator: int) -> Any:
+    """A fraction, rounded only to the precision in use."""
+    return np.float64(numerator / denominator)
+
+
+def log1mexp(z: Any) -> Any:
+    """ln(1 − eᶻ) for z < 0."""
+    return np.where(z > -0.693, np.log(-np.expm1(z)), np.log1p(-np.exp(z)))
+
+
+def ive(order: Any, z: Any) -> Any:
+    """The Bessel function I, times e^−|z|."""
+    if np.ndim(order) == 0 and order in (0, 1):
+        return sc.i1e(z) if order else sc.i0e(z)
+    return sc.ive(order, z)
+
+
+def zeta(s: Any, q: Any = 1.0) -> Any:
+    """Hurwitz's zeta function. SciPy's does not return for very negative q, so that is NaN."""
+    return sc.zeta(s, np.where(q > -1e4, q, np.nan))
+
+
+def polygamma(order: int, z: Any) -> Any:
+    """The derivative of digamma of this order, from 1 up."""
+    return (-1) ** (order + 1) * sc.gamma(order + 1) * zeta(order + 1, z)
+
+
+def lambertw(z: Any) -> Any:
+    """The principal real branch of Lambert's W."""
+    return np.where(z >= -np.exp(-1), sc.lambertw(z).real, np.nan)
+
+
+def partial(name: str, orders: tuple[int, ...], *args: Any) -> Any:
+    """A partial derivative of a special function that has no formula, such as ζ′(s)."""
+    context = mpmath.mp.clone()
+    context.dps = 17
+
+    def at(*point: float) -> float:
+        try:
+            return float(differentiate(context, name, orders, *point))
+        except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
+            return np.nan
+
+    return np.vectorize(at, otypes=[float])(*args)[()]
+
+
+def differentiate(context: Any, name: str, orders: tuple[int, ...], *point: Any) -> Any:
+    """Differentiate the special function of this SymPy name numerically, in an mpmath context."""
+    incomplete = {
+        "lowergamma": lambda a, z: context.gammainc(a, 0, z),
+        "uppergamma": context.gammainc,
+    }
+    function = incomplete.get(name) or getattr(context, name)
+    return context.diff(function, [context.convert(value) for value in point], orders)

@@ -1,0 +1,45 @@
+"""Fit in units that suit the data, where the family allows it, and convert back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .model import Model, Parameter
+from .sample import Sample
+
+
+@dataclass(frozen=True)
+class Units:
+    """The data are seen as (x − shift) / 2^exponent, which rounds nothing near the bulk."""
+
+    shift: float = 0.0
+    exponent: int = 0
+
+    @staticmethod
+    def choose(model: Model, sample: Sample) -> Units:
+        if not (model.terms or model.kinks):
+            return Units()
+        x = np.sort(sample.thinned(64).points)
+        centre, spread = x[len(x) // 2], x[3 * len(x) // 4] / 2 - x[len(x) // 4] / 2
+        spread = spread or sample.max / 2 - sample.min / 2
+        movable = any(each.shifts for each in model.parameters)
+        shift = centre if movable and abs(centre) > 8 * spread else 0.0
+        size = (spread if movable else np.median(np.abs(x))) or abs(centre) or 1.0
+        exponent = np.clip(np.round(np.log2(size)), -1000, 1000) if model.scalable else 0
+        return Units(float(shift), int(exponent))
+
+    def view(self, sample: Sample) -> Sample:
+        return sample.in_units(self.shift, 2.0**-self.exponent)
+
+    def stretch(self, parameter: Parameter, value: Any, direction: int = 1) -> Any:
+        whole, part = divmod(direction * self.exponent * parameter.power, 1)
+        return np.ldexp(value * 2.0**part, int(whole))
+
+    def inward(self, parameter: Parameter, value: Any) -> Any:
+        return self.stretch(parameter, value - self.shift * parameter.shifts, -1)
+
+    def outward(self, parameter: Parameter, value: Any) -> Any:
+        return self.stretch(parameter, value) + self.shift * parameter.shifts
