@@ -1,0 +1,47 @@
+"""From a density to a derived, verified estimator and its NumPy code."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import families
+    from .api.derivation import Derivation
+    from .api.derive import derive_ml
+    from .model.family import Family
+    from .record.verdicts import Verdict, Verification
+    from .runtime import DataError, Distribution, Fit, ModelError, NoSolutionError, SymdensError
+
+__all__ = [
+    "DataError",
+    "Derivation",
+    "Distribution",
+    "Family",
+    "Fit",
+    "ModelError",
+    "NoSolutionError",
+    "SymdensError",
+    "Verdict",
+    "Verification",
+    "derive_ml",
+    "families",
+]
+_HOMES = {
+    "Derivation": "api.derivation",
+    "Family": "model.family",
+    "Verdict": "record.verdicts",
+    "Verification": "record.verdicts",
+    "derive_ml": "api.derive",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that `symdens --help` need not wait for SymPy.
+    if name not in __all__:
+        raise AttributeError(f"module 'symdens' has no attribute {name!r}")
+    if name == "families":
+        return import_module(".families", __name__)
+    return getattr(import_module(f".{_HOMES.get(name, 'runtime')}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -46,7 +46,9 @@ def derivative(e: Expr, by: Symbol, chain: Mapping[Symbol, Expr] | None = None) 
         if e.is_Add:
             return sp.Add(*map(d, e.args))
         if e.is_Mul:
-            return sp.Add(*(sp.Mul(*e.args[:i], d(f), *e.args[i + 1 :]) for i, f in enumerate(e.args)))
+            return sp.Add(
+                *(sp.Mul(*e.args[:i], d(f), *e.args[i + 1 :]) for i, f in enumerate(e.args))
+            )
         if e.is_Pow:
             inner, outer = d(e.base), d(e.exp)
             by_base = sp.Mul(e.exp, inner, *_lowered(e)) if inner != 0 else 0
@@ -78,7 +80,9 @@ def _slope(e: Expr, i: int) -> Expr:
         if n.is_Integer and n > 0:
             return sp.besseli(n - 1, z) - n / z * e
         return sp.besseli(n + 1, z) + n / z * e
-    if isinstance(e, Partial) or (i == 0 and isinstance(e, sp.zeta | sp.lowergamma | sp.uppergamma)):
+    if isinstance(e, Partial) or (
+        i == 0 and isinstance(e, sp.zeta | sp.lowergamma | sp.uppergamma)
+    ):
         return Partial.of(e, i)
     try:
         return e.fdiff(i + 1)

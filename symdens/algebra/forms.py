@@ -25,7 +25,9 @@ def _terms(e: Expr) -> tuple[int, int]:
         }
         below = min(prod(bottoms), prod(_terms(base**n)[0] for base, n in dict(sorted(
             shared, key=lambda pair: pair[1])).items()) * max(bottoms))  # fmt: skip
-        return sum(top * -(-below // bottom) for top, bottom in zip(tops, bottoms, strict=True)), below
+        return sum(
+            top * -(-below // bottom) for top, bottom in zip(tops, bottoms, strict=True)
+        ), below
     if e.is_Pow and e.exp.is_Rational:
         n = abs(int(e.exp))
         if max(abs(e.exp.p), e.exp.q) > HIGHEST_POWER:

@@ -125,7 +125,11 @@ def _crossing(q: list[Expr], g: Expr, unknown: Symbol, ends: Range, signs: Signs
         radical = sp.sqrt(min(expanded(b**2 - 4 * a * c), factored(b**2 - 4 * a * c), key=length))
         a, b, flip = (-a, -b, 1) if signs(a) == -1 else (a, b, -1)
         value, other = (back(_over(s * radical - b, 2 * a)) for s in (flip, -flip))
-        return Root(value, "quadratic", True, other=other) if rises and falls and value is not None else None
+        return (
+            Root(value, "quadratic", True, other=other)
+            if rises and falls and value is not None
+            else None
+        )
     root, sloping = tidy(-q[0] / q[1]), signs(q[1]) == -1
     if (value := back(root)) is None or not (sloping or rises or falls):
         return None
@@ -146,7 +150,12 @@ def _unclear(value: Expr) -> bool:
 
 
 def _angle(
-    core: Expr, moving: list[Symbol], back: dict[Expr, Expr], unknown: Symbol, ends: Range, signs: Signs
+    core: Expr,
+    moving: list[Symbol],
+    back: dict[Expr, Expr],
+    unknown: Symbol,
+    ends: Range,
+    signs: Signs,
 ) -> Root | None:
     """P cos φ − Q sin φ is the slope of P sin φ + Q cos φ, which is highest at atan2(P, Q)."""
     parts = {type(back.get(symbol)): symbol for symbol in moving}

@@ -45,15 +45,23 @@ class Formulas:
     def _stable(self, e: Expr) -> Expr:
         return stabilised(e, self.statistics.signs)
 
-    def _define(self, name: str, doc: str, uses: Sequence[Expr], body: Lines, first: str = "") -> None:
+    def _define(
+        self, name: str, doc: str, uses: Sequence[Expr], body: Lines, first: str = ""
+    ) -> None:
         free = set().union(*(e.free_symbols for e in uses))
         order = [self.x, *self.record.family.symbols.values(), *self.statistics.by_symbol]
         names = [self.print.name(s) for s in order if s in free]
         arguments = list(dict.fromkeys([first, *names] if first else names))
-        self.functions[name] = [*listing(f"def _{name}(", arguments, "):", 0), f'    """{doc}"""', *body]
+        self.functions[name] = [
+            *listing(f"def _{name}(", arguments, "):", 0),
+            f'    """{doc}"""',
+            *body,
+        ]
 
     def _assign(self, assignments: Assignments) -> Lines:
-        return [line for s, e in assignments for line in statement(f"{self.print(s)} = ", self.print(e))]
+        return [
+            line for s, e in assignments for line in statement(f"{self.print(s)} = ", self.print(e))
+        ]
 
     def _prepared(self, formulas: Sequence[Expr]) -> tuple[Lines, list[str]]:
         """Lines that compute what the formulas share, and the text of each formula."""
@@ -71,10 +79,19 @@ class Formulas:
     def _table(self, name: str, doc: str, entries: Mapping[Symbol, Expr], first: str = "") -> None:
         lines, texts = self._prepared(list(entries.values()))
         items = [f'"{self.print(s)}": {text}' for s, text in zip(entries, texts, strict=True)]
-        self._define(name, doc, list(entries.values()), lines + listing("return {", items, "}"), first)
+        self._define(
+            name, doc, list(entries.values()), lines + listing("return {", items, "}"), first
+        )
 
     def interval(self, domain: Domain) -> str:
-        return self.print.interval(Domain(*map(self._stable, (domain.lo, domain.hi)), domain.lo_closed, domain.hi_closed, domain.integer))
+        return self.print.interval(
+            Domain(
+                *map(self._stable, (domain.lo, domain.hi)),
+                domain.lo_closed,
+                domain.hi_closed,
+                domain.integer,
+            )
+        )
 
     def _range(self, name: str, doc: str, domain: Domain) -> None:
         self._define(name, doc, [domain.lo, domain.hi], statement("return ", self.interval(domain)))
@@ -91,51 +108,81 @@ class Formulas:
         """Make 0·ln 0 zero, wherever a closed end lets the argument of a logarithm be 0."""
         family = self.record.family
         ranges = {**domains(family), self.x: family.support}
-        ends = [{s: end} for s, d in ranges.items() for end, closed in ((d.lo, d.lo_closed), (d.hi, d.hi_closed)) if closed]
+        ends = [
+            {s: end}
+            for s, d in ranges.items()
+            for end, closed in ((d.lo, d.lo_closed), (d.hi, d.hi_closed))
+            if closed
+        ]
 
         def guarded(term: Expr) -> Expr:
             for factor in sp.Mul.make_args(term):
                 if isinstance(factor, sp.log) and not (rest := term / factor).is_number:
                     u = factor.args[0]
                     if any(u.subs(end) == 0 for end in ends):
-                        return call("xlog1py", rest, u - 1) if u.as_coeff_Add()[0] == 1 else call("xlogy", rest, u)
+                        return (
+                            call("xlog1py", rest, u - 1)
+                            if u.as_coeff_Add()[0] == 1
+                            else call("xlogy", rest, u)
+                        )
             return term
 
         return sp.Add(*map(guarded, sp.Add.make_args(log_p)))
 
     def _off_kinks(self, term: Expr) -> Expr:
         """Give |r|ᵖ·ln|r| and its like their limit, 0, on the kink itself."""
-        singular = [f.args[0] for f in term.atoms(sp.log)] + [f.base for f in term.atoms(sp.Pow) if f.exp.is_negative]
-        for r in sorted({b for e in singular for b in e.atoms(sp.Abs) if sp.Mul.make_args(e).count(b)}, key=str):
+        singular = [f.args[0] for f in term.atoms(sp.log)] + [
+            f.base for f in term.atoms(sp.Pow) if f.exp.is_negative
+        ]
+        for r in sorted(
+            {b for e in singular for b in e.atoms(sp.Abs) if sp.Mul.make_args(e).count(b)}, key=str
+        ):
             if self.statistics.tied(r) and r.has(self.x):
-                term = sp.Piecewise((0, sp.Eq(r.args[0], 0, evaluate=False)), (term, True), evaluate=False)
+                term = sp.Piecewise(
+                    (0, sp.Eq(r.args[0], 0, evaluate=False)), (term, True), evaluate=False
+                )
         return term
 
     def _slope(self, e: Expr, by: Symbol) -> Expr:
         raw = self.statistics.derivative(e, by)
         flat = expanded(raw)
         # Bessel functions are scaled term by term, so their ratios must not be left in nested sums.
-        return flat if raw.has(sp.besseli, sp.besselk, sp.erf, sp.erfc) else min(raw, gathered(flat), key=length)
+        return (
+            flat
+            if raw.has(sp.besseli, sp.besselk, sp.erf, sp.erfc)
+            else min(raw, gathered(flat), key=length)
+        )
 
     def _estimate(self) -> None:
         record, iterated = self.record, list(self.record.equations)
         equations = list(record.equations.values())
         slopes = [[self._slope(e, u) for u in iterated[: i + 1]] for i, e in enumerate(equations)]
         scores = [] if self.median else [self._slope(record.objective, u) for u in self.regular]
-        information = [[-self._slope(s, u) for u in self.regular[: i + 1]] for i, s in enumerate(scores)]
+        information = [
+            [-self._slope(s, u) for u in self.regular[: i + 1]] for i, s in enumerate(scores)
+        ]
         ends = [end for domain in record.limits.values() for end in (domain.lo, domain.hi)]
         matrices = [entry for matrix in (slopes, information) for row in matrix for entry in row]
-        needed = self.statistics.within(record.objective, *record.solutions.values(), *equations, *ends, *matrices)
+        needed = self.statistics.within(
+            record.objective, *record.solutions.values(), *equations, *ends, *matrices
+        )
         self._fixed([each for each in needed if not self.statistics.tied(each.term)])
         if varying := [each for each in needed if self.statistics.tied(each.term)]:
             self._terms(varying)
         self._solution()
         self._value("mean_loglik", "The log-likelihood over N.", record.objective)
         if equations:
-            doc = "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
+            doc = (
+                "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
+            )
             self._triangle("equations", doc, equations, slopes)
         if not self.median:
-            self._triangle("information", "Minus the Hessian of the log-likelihood over N: its lower half.", [], information)
+            self._triangle(
+                "information",
+                "Minus the Hessian of the log-likelihood over N: its lower half.",
+                [],
+                information,
+            )
 
     def _triangle(self, name: str, doc: str, vector: list[Expr], rows: list[list[Expr]]) -> None:
         entries = [*vector, *(entry for row in rows for entry in row)]
@@ -156,14 +203,18 @@ class Formulas:
                 lines.append(f"    {name} = sample.{each.kind}")
             elif each.kind == "mean" and each.term in spreads:
                 names = f"{name}, {self.print(spreads[each.term])} = "
-                lines += statement(names, f"sample.mean_and_variance(lambda {x}: {self.print(term)})")
+                lines += statement(
+                    names, f"sample.mean_and_variance(lambda {x}: {self.print(term)})"
+                )
             elif each.kind != "var":
                 text = self._summand(term, []) if each.kind == "mean" else self.print(term)
                 lines += statement(f"{name} = ", f"sample.{each.kind}(lambda {x}: {text})")
         items = [f'"{name}": {name}' for name in (self.print(each.symbol) for each in statistics)]
         constants = [s for s in self.record.known if any(each.term.has(s) for each in statistics)]
         doc = "What the likelihood needs of the sample, whatever the unknowns are."
-        self._define("statistics", doc, constants, lines + listing("return {", items, "}"), "sample")
+        self._define(
+            "statistics", doc, constants, lines + listing("return {", items, "}"), "sample"
+        )
 
     def _summand(self, term: Expr, others: Sequence[Expr]) -> str:
         """A term; a logarithm that nothing else needs is left to the sum, which takes fewer."""
@@ -177,19 +228,38 @@ class Formulas:
         terms = [self._stable(self._off_kinks(each.term)) for each in statistics]
         logs = {f.args[0] for term in terms for f in term.atoms(sp.log)}
         # With ln x at hand, exp(k·ln x) is cheaper than a power.
-        powers = {p for t in terms for p in t.atoms(sp.Pow) if p.base in logs and not p.exp.is_number}
-        terms = [t.xreplace({p: call("exp", p.exp * sp.log(p.base)) for p in powers}) for t in terms]
-        terms = [t.replace(lambda e: e.func.__name__ == "log1p", lambda e: sp.log(1 + e.args[0])) if t.func.__name__ == "log1p" else t for t in terms]
+        powers = {
+            p for t in terms for p in t.atoms(sp.Pow) if p.base in logs and not p.exp.is_number
+        }
+        terms = [
+            t.xreplace({p: call("exp", p.exp * sp.log(p.base)) for p in powers}) for t in terms
+        ]
+        terms = [
+            t.replace(lambda e: e.func.__name__ == "log1p", lambda e: sp.log(1 + e.args[0]))
+            if t.func.__name__ == "log1p"
+            else t
+            for t in terms
+        ]
         common, results = _parts_shared(terms, self.x)
-        products = multiplied_up({each.symbol: e for each, e in zip(statistics, results, strict=True)})
+        products = multiplied_up(
+            {each.symbol: e for each, e in zip(statistics, results, strict=True)}
+        )
         reused = set().union(*(e.free_symbols for _, e in products))
         lines = self._assign(common + [(s, e) for s, e in products if s in reused])
         items = [
             f'"{self.print(s)}": {self.print(s) if s in reused else self._summand(e, [])}'
-            for s, e in sorted(products, key=lambda pair: list(self.statistics.by_symbol).index(pair[0]))
+            for s, e in sorted(
+                products, key=lambda pair: list(self.statistics.by_symbol).index(pair[0])
+            )
         ]
         doc = "The terms that hold an unknown. Their means, under these names, change as it does."
-        self._define("terms", doc, [each.term for each in statistics], lines + listing("return {", items, "}"), self.print(self.x))
+        self._define(
+            "terms",
+            doc,
+            [each.term for each in statistics],
+            lines + listing("return {", items, "}"),
+            self.print(self.x),
+        )
 
     def _solution(self) -> None:
         solutions = self.record.solutions
@@ -206,12 +276,25 @@ class Formulas:
         record, family, signs = self.record, self.record.family, self.statistics.signs
         support, every = family.support, domains(family)
         if support.free_symbols & set(record.unknowns):
-            self._range("reach", "Where data may lie, for some value of the unknowns.", hull(support, family, record.known))
-        limits = {u: hull(every[u], family, record.known) for u in record.equations if every[u].free_symbols & set(record.known)}
+            self._range(
+                "reach",
+                "Where data may lie, for some value of the unknowns.",
+                hull(support, family, record.known),
+            )
+        limits = {
+            u: hull(every[u], family, record.known)
+            for u in record.equations
+            if every[u].free_symbols & set(record.known)
+        }
         if limits := limits | dict(record.limits):
             items = [f'"{self.print(u)}": {self.interval(domain)}' for u, domain in limits.items()]
             ends = [end for domain in limits.values() for end in (domain.lo, domain.hi)]
-            self._define("limits", "The ranges that the data and the constants leave.", ends, listing("return {", items, "}"))
+            self._define(
+                "limits",
+                "The ranges that the data and the constants leave.",
+                ends,
+                listing("return {", items, "}"),
+            )
         rules = [
             (sp.Le if closed else sp.Lt)(*pair, evaluate=False)
             for s, d in every.items()
@@ -220,22 +303,42 @@ class Formulas:
         ]
         width = support.hi - support.lo
         if not width.has(oo) and not (width.is_positive or width.is_number):
-            rules.append((sp.Le if support.integer else sp.Lt)(support.lo, support.hi, evaluate=False))
+            rules.append(
+                (sp.Le if support.integer else sp.Lt)(support.lo, support.hi, evaluate=False)
+            )
         if rules:
             items = [f'"{rule}": {self.print(rule)}' for rule in rules]
-            self._define("allowed", "The conditions between parameters.", rules, listing("return {", items, "}"))
+            self._define(
+                "allowed",
+                "The conditions between parameters.",
+                rules,
+                listing("return {", items, "}"),
+            )
         on_kink = {}
         for kink in kinks(record.log_density):
             kink = sp.factor_terms(kink).as_independent(self.x, as_Add=False)[1]
             if kink.has(self.x) and len(tied := self.statistics.tied(kink)) == 1:
                 (unknown,) = tied
-                if unknown in record.equations and (value := isolate(kink, sp.S.Zero, unknown, signs)) is not None:
+                if (
+                    unknown in record.equations
+                    and (value := isolate(kink, sp.S.Zero, unknown, signs)) is not None
+                ):
                     on_kink[unknown] = value
         if on_kink:
-            self._table("kinks", "The value of each unknown that puts x on a kink.", on_kink, self.print(self.x))
+            self._table(
+                "kinks",
+                "The value of each unknown that puts x on a kink.",
+                on_kink,
+                self.print(self.x),
+            )
         if places := breaks(family):
             lines, texts = self._prepared(places)
-            self._define("breaks", "Where the density has a kink.", places, lines + listing("return [", texts, "]"))
+            self._define(
+                "breaks",
+                "Where the density has a kink.",
+                places,
+                lines + listing("return [", texts, "]"),
+            )
 
 
 def _parts_shared(terms: list[Expr], x: Symbol) -> tuple[Assignments, list[Expr]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import textwrap
 
 import sympy as sp
@@ -11,7 +10,7 @@ from ..model.space import domains, hull
 from ..model.statistics import Statistics
 from ..record.estimation import Estimation
 from .formulas import Formulas
-from .printer import WIDTH, Printer, docstring_text, listing
+from .printer import WIDTH, Printer, docstring_text, listing, text
 from .symmetry import symmetry
 
 _INTERFACE = '''
@@ -59,7 +58,11 @@ def source(record: Estimation) -> str:
         f"from .runtime import {', '.join(classes)}, density, maximise",
         *(_import("from .runtime.special import ", functions) if functions else ()),
     ]
-    blocks = [_INTERFACE.strip(), *("\n".join(lines) for lines in formulas.functions.values()), model]
+    blocks = [
+        _INTERFACE.strip(),
+        *("\n".join(lines) for lines in formulas.functions.values()),
+        model,
+    ]
     head = f"{_docstring(record, formulas.statistics)}\n\n" + "\n".join(imports)
     return "\n\n\n".join([head, *blocks]) + "\n"
 
@@ -67,11 +70,6 @@ def source(record: Estimation) -> str:
 def _import(head: str, names: list[str]) -> list[str]:
     line = head + ", ".join(names)
     return [line] if len(line) <= WIDTH else [head + "(", *(f"    {name}," for name in names), ")"]
-
-
-def text(value: str) -> str:
-    """A string literal."""
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _docstring(record: Estimation, statistics: Statistics) -> str:
@@ -86,13 +84,21 @@ def _docstring(record: Estimation, statistics: Statistics) -> str:
         return f"{symbol}: {domains(family)[symbol]}{', known' * (symbol in record.known)}"
 
     sections = {
-        "Density": [shown(f"p({x})", family.density), f"{x}: {family.support}", *map(role, domains(family))],
+        "Density": [
+            shown(f"p({x})", family.density),
+            f"{x}: {family.support}",
+            *map(role, domains(family)),
+        ],
         "Estimate": [
             *(shown(u, e) for u, e in record.results.items() if u not in record.equations),
             *(shown(0, equation) for equation in record.equations.values()),
         ],
     }
-    lines = textwrap.wrap(docstring_text(f"Maximum likelihood for the {family.name} family."), 96, break_long_words=False)
+    lines = textwrap.wrap(
+        docstring_text(f"Maximum likelihood for the {family.name} family."),
+        96,
+        break_long_words=False,
+    )
     for title, formulas in sections.items():
         lines += ["", f"{title}:"]
         for formula in formulas:

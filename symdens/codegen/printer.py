@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import keyword
 import textwrap
 import unicodedata
@@ -18,7 +19,18 @@ from ..model.domain import Domain
 from ..runtime import special
 
 WIDTH = 100
-_TAKEN = {*special.__all__, "inf", "sample", "size", "random_state", "Interval", "Log", "l", "I", "O"}
+_TAKEN = {
+    *special.__all__,
+    "inf",
+    "sample",
+    "size",
+    "random_state",
+    "Interval",
+    "Log",
+    "l",
+    "I",
+    "O",
+}
 
 
 class Printer(StrPrinter):  # type: ignore[misc]
@@ -150,6 +162,11 @@ def _top_level(text: str) -> list[str]:
         balanced = items[-1].count("(") == items[-1].count(")")
         items[-1:] = [items[-1], piece] if balanced else [f"{items[-1]}, {piece}"]
     return items[1:]
+
+
+def text(value: str) -> str:
+    """A string literal."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def docstring_text(text: str) -> str:

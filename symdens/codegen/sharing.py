@@ -14,9 +14,13 @@ from ..model.statistics import words
 Assignments = list[tuple[Symbol, Expr]]
 
 
-def shared(formulas: Sequence[Expr], costly: Callable[[Expr], bool]) -> tuple[Assignments, list[Expr]]:
+def shared(
+    formulas: Sequence[Expr], costly: Callable[[Expr], bool]
+) -> tuple[Assignments, list[Expr]]:
     """Name the `costly` parts that occur twice or more: by what they are, if that is short."""
-    found, results = sp.cse(list(formulas), symbols=(sp.Dummy() for _ in count()), order="canonical")
+    found, results = sp.cse(
+        list(formulas), symbols=(sp.Dummy() for _ in count()), order="canonical"
+    )
     letters = (f"{letter}{n or ''}" for n in count() for letter in "zuvw")
     meaning: dict[Symbol, Expr] = {}
     whole: dict[Symbol, Expr] = {}
@@ -25,7 +29,9 @@ def shared(formulas: Sequence[Expr], costly: Callable[[Expr], bool]) -> tuple[As
         whole[dummy], value = value.xreplace(whole), value.xreplace(meaning)
         if isinstance(value, Expr) and costly(whole[dummy]) and not (-value).is_Atom:
             label = words(value)
-            clear = len(label) <= 20 and label[0].isalpha() and length(value) <= 4 and not value.is_Mul
+            clear = (
+                len(label) <= 20 and label[0].isalpha() and length(value) <= 4 and not value.is_Mul
+            )
             named.append((sp.Dummy(label if clear else next(letters)), value))
             value = named[-1][0]
         meaning[dummy] = value

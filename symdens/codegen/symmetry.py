@@ -63,7 +63,9 @@ class _Trial:
             blocks.append(np.array([self.values(slope) for slope in slopes.values()], float).T)
         table = np.nan_to_num(np.concatenate(blocks), posinf=0, neginf=0)
         rates = [*np.linalg.lstsq(table[:, :-1], -table[:, -1])[0].tolist(), 1]
-        return {s: sp.Rational(r).limit_denominator(12) for s, r in zip(self.ranges, rates, strict=True)}
+        return {
+            s: sp.Rational(r).limit_denominator(12) for s, r in zip(self.ranges, rates, strict=True)
+        }
 
     def holds(self, move: Mapping[Symbol, Expr], jacobian: Expr, ends: bool = True) -> bool:
         pairs = [(self.log_p + jacobian, self.log_p)]
@@ -89,9 +91,15 @@ def symmetry(family: Family, log_p: Expr) -> Symmetry:
         if not family.support.integer:
             power, rate = trial.guess(scaling=True), trial.guess(scaling=False)
             whole = [s for s, domain in every.items() if domain.integer]
-            if not any(power[s] for s in whole) and trial.holds({s: s * 3**n for s, n in power.items()}, sp.log(3)):
+            if not any(power[s] for s in whole) and trial.holds(
+                {s: s * 3**n for s, n in power.items()}, sp.log(3)
+            ):
                 powers = power
-            if set(rate.values()) <= {0, 1} and not any(rate[s] for s in whole) and trial.holds({s: s + 7 * n for s, n in rate.items()}, sp.S.Zero):
+            if (
+                set(rate.values()) <= {0, 1}
+                and not any(rate[s] for s in whole)
+                and trial.holds({s: s + 7 * n for s, n in rate.items()}, sp.S.Zero)
+            ):
                 shifting = [s for s in every if rate[s]]
     except Undefined:
         pass  # a move left the family, so it is no symmetry

@@ -73,7 +73,9 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
     why = uniqueness.argue(family, problem.log_density, statistics, rest, equations, sure, limits)
     steps.append(Step(why or uniqueness.SEARCHED, (), (Maximum(unique=bool(why)),)))
 
-    solutions = {e.unknown: e.root.value if e.root.clipped is None else e.root.clipped for e in done}
+    solutions = {
+        e.unknown: e.root.value if e.root.clipped is None else e.root.clipped for e in done
+    }
     results |= direct | {unknown: unknown for unknown in equations}
     return Estimation(
         method=problem.method,
@@ -152,19 +154,37 @@ def _root(found: Elimination) -> Step:
     unknown, root = found.unknown, found.root
     reason: Prose
     if root.kind == "angle":
-        reason = ("The likelihood is a sinusoid in ", unknown, "; of its two stationary angles, this is the crest")
+        reason = (
+            "The likelihood is a sinusoid in ",
+            unknown,
+            "; of its two stationary angles, this is the crest",
+        )
     elif root.kind == "quadratic":
-        other = () if root.other is None else (". The other root, ", root.other, ", lies outside the domain")
+        other = (
+            ()
+            if root.other is None
+            else (". The other root, ", root.other, ", lies outside the domain")
+        )
         reason = (
             "The score in ", unknown, " has the sign of a quadratic that is positive at the lower end "
             "of the domain and negative at the upper end, so it crosses zero once between them", *other,
         )  # fmt: skip
     elif found.shown != root.value:
-        reason = ("The likelihood falls on both sides of the root in ", unknown, ", so beyond the domain the nearest edge is best")
+        reason = (
+            "The likelihood falls on both sides of the root in ",
+            unknown,
+            ", so beyond the domain the nearest edge is best",
+        )
     else:
-        reason = ("Solve for ", unknown, ": its score is positive below the root and negative above it")
+        reason = (
+            "Solve for ",
+            unknown,
+            ": its score is positive below the root and negative above it",
+        )
     solves = found.score if found.shown == root.value else None
-    return Step(reason, (Line(Hat(unknown), found.shown),), (Formula(unknown, found.shown, solves),))
+    return Step(
+        reason, (Line(Hat(unknown), found.shown),), (Formula(unknown, found.shown, solves),)
+    )
 
 
 def _remaining(equations: dict[Symbol, Expr], reduced: bool, problem: Problem) -> Step:
@@ -176,7 +196,7 @@ def _remaining(equations: dict[Symbol, Expr], reduced: bool, problem: Problem) -
             reason += (", then takes the better integer on either side for ", unknown)
     bare = {unknown: _bare(e, problem.statistics) for unknown, e in equations.items()}
     lines = tuple(Line(equation, ZERO) for equation in bare.values())
-    return Step(reason, lines, tuple(Stationary(*pair) for pair in bare.items()))
+    return Step(reason, lines, tuple(Stationary(u, equations[u], bare[u]) for u in bare))
 
 
 def _bare(equation: Expr, statistics: Statistics) -> Expr:

@@ -25,13 +25,17 @@ def derive(family: Family, unknowns: Sequence[Symbol]) -> Estimation:
     p, loglik = sp.Function("p")(x), sp.Function("L")(*unknowns)
     steps = [
         Step(
-            ("The likelihood of ", N, " independent observations is the product of their densities"),
+            (
+                "The likelihood of ",
+                N,
+                " independent observations is the product of their densities",
+            ),
             (Line(p, family.density), Line(sp.exp(loglik), Over(Symbol("product"), p))),
             (Normalised(),),
         ),
         Step(
             ("Take logarithms, and write the sums over the sample as means",),
-            (Line(sp.log(p), log_p), Line(loglik / N, mean)),
+            (Line(sp.log(p), log_p), Line(loglik / N, mean), *_variances(mean, statistics)),
             (LogLikelihood(mean),),
         ),
         _sufficiency(statistics, mean),
@@ -50,6 +54,16 @@ def _about_the_means(mean: sp.Expr, statistics: Statistics) -> sp.Expr:
             vertex = sp.factor(-b / (2 * a))
             mean = gathered(expanded(rest - a * vertex**2)) + a * (centre - vertex) ** 2
     return mean
+
+
+def _variances(mean: sp.Expr, statistics: Statistics) -> list[Line]:
+    return [
+        Line(
+            each.symbol, Over(Symbol("mean"), (each.term - statistics.name("mean", each.term)) ** 2)
+        )
+        for each in statistics.within(mean)
+        if each.kind == "var"
+    ]
 
 
 def _sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:

@@ -37,9 +37,13 @@ def solve(
 
     if any(len(statistics.tied(end)) > 1 for end in ends):
         if both := _both_ends(family, log_p, statistics):
-            record(("The likelihood rises as the support shrinks, so its ends meet the data",), both)
+            record(
+                ("The likelihood rises as the support shrinks, so its ends meet the data",), both
+            )
         moved = statistics.tied(ends[0]) | statistics.tied(ends[1])
-        limits |= {u: hull(domains(family)[u], family, known) for u in unknowns if u in moved and not both}
+        limits |= {
+            u: hull(domains(family)[u], family, known) for u in unknowns if u in moved and not both
+        }
     for unknown in unknowns:
         domain = hull(domains(family)[unknown], family, known)
         if unknown in found or unknown in limits:

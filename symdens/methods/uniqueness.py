@@ -100,12 +100,17 @@ def _log_concave(view: Statistics, log_p: Expr, unknowns: Sequence[Symbol]) -> E
         pieces = view.separate(rest)
         slope = expanded(pieces.pop(t, sp.S.Zero)).as_independent(*unknowns, as_Add=True)[1]
         g = expanded(pieces.pop(sp.S.One, sp.S.Zero) + factored(slope / a) * (z - b))
-        if any(view.tied(f * c) or c.has(z) for f, c in pieces.items()) or view.tied(g := _cancelled(g, view)):
+        if any(view.tied(f * c) or c.has(z) for f, c in pieces.items()) or view.tied(
+            g := _cancelled(g, view)
+        ):
             continue
         straight = len(unknowns) == 1 and not (view.tied(a) and view.tied(factored(b / a)))
         moves = [a if view.tied(a) else b] if straight else [a, b]
         bend = derivative(derivative(g, z), z).rewrite(sp.exp)
-        if _invertible(moves, unknowns, signs) and Signs({z: (-oo, oo), **signs.ranges})(bend) == -1:
+        if (
+            _invertible(moves, unknowns, signs)
+            and Signs({z: (-oo, oo), **signs.ranges})(bend) == -1
+        ):
             return line
     return None
 

@@ -58,7 +58,9 @@ def _without_rounding(family: Family) -> Evaluator:
         except Undefined:
             return c.nan
 
-    return lambda point: interpolated(partial(at, point), point[x].ravel(), arithmetic).reshape(point[x].shape)
+    return lambda point: interpolated(partial(at, point), point[x].ravel(), arithmetic).reshape(
+        point[x].shape
+    )
 
 
 def validate(family: Family) -> None:
@@ -126,7 +128,10 @@ def _check_sign(family: Family) -> None:
     radicands += [each.args[0] for each in family.density.atoms(sp.log)]
     if all(signs(each) == 1 for each in (family.density, *radicands)):
         return
-    quick, exact = in_numpy(stabilised(family.density, signs)), in_mpmath(family.density, c := context(50))
+    quick, exact = (
+        in_numpy(stabilised(family.density, signs)),
+        in_mpmath(family.density, c := context(50)),
+    )
     for member in (*islice(members(family), 6), *islice(members(family, wide=True), 60)):
         grid = _grid(family.support.subs(member))
         values = quick({**{s: np.float64(v) for s, v in member.items()}, x: grid}) + 0 * grid
@@ -197,7 +202,9 @@ def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:
         points = [draw(support, rng, wide=i % 2 == 1) for i in range(4 * len(unknowns) + 8)]
         points += [support.lo + i for i in range(4) if support.integer and support.lo.is_finite]
         points = [p for p in points if support.contains(p)]
-        for row, point in [(slopes[0], p) for p in points] + [(row, points[0]) for row in slopes[1:]]:
+        for row, point in [(slopes[0], p) for p in points] + [
+            (row, points[0]) for row in slopes[1:]
+        ]:
             try:
                 at = {s: c.convert(v) for s, v in {**member, x: point}.items()}
                 values = c.matrix([slope(at) for slope in row])

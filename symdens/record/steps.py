@@ -21,7 +21,7 @@ class Slope(sp.Function):  # type: ignore[misc]
 
 
 class Over(sp.Function):  # type: ignore[misc]
-    """Over(operator, term): the "product" or "sum" of a term over the observations."""
+    """Over(operator, term): the "product" or "mean" of a term over the observations."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,10 @@ class Formula:
 
 @dataclass(frozen=True)
 class Stationary:
-    """This expression is 0 at the maximum, unless that is on an edge or a kink in the unknown."""
+    """`slope` is that of the profile, and `expression` is 0 at a smooth maximum in the unknown."""
 
     unknown: Symbol
+    slope: Expr
     expression: Expr
 
 

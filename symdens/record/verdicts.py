@@ -59,7 +59,9 @@ class Verification:
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
-        return {f"step {number}": verdict for number, verdict in self.steps.items()} | dict(self.code)
+        return {f"step {number}": verdict for number, verdict in self.steps.items()} | dict(
+            self.code
+        )
 
     @property
     def ok(self) -> bool:
@@ -70,3 +72,17 @@ class Verification:
 
     def __str__(self) -> str:
         return "\n".join(f"{name}: {verdict}" for name, verdict in self.verdicts.items())
+
+
+@dataclass(frozen=True)
+class Reference:
+    """High-precision values for one sample, from the density as given, rounded once to floats."""
+
+    data: tuple[float, ...]
+    params: Mapping[str, float]  # the member that was sampled, and where the next three are taken
+    cdf: tuple[tuple[float, float], ...]
+    logpdf: tuple[float, ...]
+    score: Mapping[str, float]
+    estimate: Mapping[str, float]
+    stderr: Mapping[str, float]  # only where the maximum is smooth
+    loglik: float  # at the estimate

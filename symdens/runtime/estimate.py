@@ -162,7 +162,9 @@ def _ascend(surface: Surface, peak: Peak | None, fresh: bool) -> Peak:
         points, pinned = starts(surface, budget=24), False
     else:
         edges, _ = _rough(surface, peak)
-        points = surface.arithmetic.array([peak.point, np.where(peak.pinned, peak.point, peak.start)])
+        points = surface.arithmetic.array(
+            [peak.point, np.where(peak.pinned, peak.point, peak.start)]
+        )
         for j, box in enumerate(surface.box):
             if surface.model.iterated[j] in edges:
                 lower = abs(peak.point[j] - box.lo) < abs(peak.point[j] - box.hi)
@@ -196,7 +198,9 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
         value, domain = values[each.name], each.domain
         if each.name in model.iterated or (each.periodic and value == value):
             continue
-        if not domain.lo <= value <= domain.hi or not replace(domain, integer=False).contains(value):
+        if not domain.lo <= value <= domain.hi or not replace(domain, integer=False).contains(
+            value
+        ):
             heading[each.name] = _nearest_end(value, domain.lo, domain.hi)
         elif value in (domain.lo, domain.hi):
             edges.append(each.name)
@@ -215,7 +219,9 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
             deviations = roots.astype(float)
             correlations = (np.array(cov.tolist()) / roots / roots[:, None]).astype(float)
     for name, value in params.items():
-        if not np.isfinite(value) or (value == 0 and values[name] != 0 and _scale(model[name], edges)):
+        if not np.isfinite(value) or (
+            value == 0 and values[name] != 0 and _scale(model[name], edges)
+        ):
             raise NoSolutionError(
                 f"The estimate of {model[name].label} is {context.nstr(values[name], 6)}, which no "
                 "float can hold. Change the units of the data, or the parametrisation."

@@ -136,7 +136,9 @@ def _report(
     if higher:
         status = "local"
         where = "near" if higher.stalled else "as"
-        note = f"a local maximum: the likelihood is higher {where} {_movement(model, higher, units)}"
+        note = (
+            f"a local maximum: the likelihood is higher {where} {_movement(model, higher, units)}"
+        )
     elif edges:
         status, note = "boundary", f"on the edge of the domain of {' and '.join(edges)}"
     loglik = float(size * (found.mean_loglik - units.exponent * np.log(2)))

@@ -1,0 +1,5 @@
+"""`python -m symdens`."""
+
+from .cli import main
+
+main()

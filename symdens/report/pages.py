@@ -1,0 +1,98 @@
+"""A derivation as a page of text or of Markdown."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterator
+
+from sympy import Expr
+
+from ..model.domain import Domain
+from ..model.space import domains
+from ..record.estimation import Estimation
+from ..record.steps import Prose
+from ..record.verdicts import Verification
+from .notation import Latex, Text
+
+WIDTH = 96
+UNVERIFIED = Verification({})
+_TITLES = {"ml": "Maximum likelihood"}
+
+
+def _setting(record: Estimation) -> Prose:
+    """The support and the domains, as a sentence."""
+
+    def member(symbol: Expr, domain: Domain) -> Iterator[str | Expr]:
+        if domain.integer:
+            yield from (symbol, " an integer from ", domain.lo, " to ", domain.hi)
+        else:
+            yield from (symbol, f" in {domain.ends[0]}", domain.lo, ", ", domain.hi, domain.ends[1])
+
+    family = record.family
+    parts = list(member(family.variable, family.support))
+    for symbol, domain in domains(family).items():
+        parts += ["; ", *member(symbol, domain), ", known" * (symbol in record.known)]
+    return tuple(parts)
+
+
+def _sentence(prose: Prose, formula: Callable[[Expr], str]) -> str:
+    return "".join(part if isinstance(part, str) else formula(part) for part in prose)
+
+
+def as_text(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
+    """Numbered steps, each with its verdict if there is one."""
+    show = Text(record.family.variable, record.statistics)
+    lines = [
+        f"{_TITLES[record.method]} for {record.family.name}",
+        _sentence(_setting(record), show),
+    ]
+    for number, step in enumerate(record.steps, 1):
+        reason = _sentence(step.reason, lambda e: show(e).replace(" ", "\0")).replace("`", "")
+        block = textwrap.wrap(
+            f"{number}. {reason}", WIDTH - 10, subsequent_indent="   ", break_long_words=False
+        )
+        block += [
+            f"     {show(line.left)} {line.relation} {show(line.right)}" for line in step.lines
+        ]
+        if (verdict := verdicts.steps.get(number)) is not None:
+            last = block.pop()
+            shown = sum(not unicodedata.combining(char) for char in last)
+            block.append(f"{last}{' ' * max(WIDTH - 8 - shown, 2)}{verdict.status}")
+            block += [f"     {verdict}"] * (not verdict.ok)
+        lines += ["", *(line.replace("\0", " ") for line in block)]
+    if verdicts.code:
+        lines += ["", "Generated code", *(f"     {name}: {v}" for name, v in verdicts.code.items())]
+    return "\n".join(lines)
+
+
+def _escaped(text: str) -> str:
+    """Text that Markdown, its mathematics and its HTML all leave as it is."""
+    return re.sub(r"[^\w\s,]|_", lambda match: f"&#{ord(match[0])};", text)
+
+
+def as_markdown(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
+    """The same page with typeset formulas, for GitHub and Jupyter."""
+    show = Latex(record.family.variable, record.statistics)
+    relations = {"=": "=", "≤": r"\le", "≥": r"\ge"}
+
+    def inline(e: Expr) -> str:
+        return f"${show(e)}$"
+
+    blocks = [
+        f"## {_TITLES[record.method]} for {_escaped(record.family.name)}",
+        _sentence(_setting(record), Text(record.family.variable, ())),
+    ]
+    for number, step in enumerate(record.steps, 1):
+        verdict = verdicts.steps.get(number)
+        mark = "" if verdict is None else f" *({_escaped(str(verdict))})*"
+        blocks.append(f"**{number}.** {_sentence(step.reason, inline)}.{mark}")
+        blocks += [
+            f"$$\n{show(line.left)} {relations[line.relation]} {show(line.right)}\n$$"
+            for line in step.lines
+        ]
+    if verdicts.code:
+        listed = ", ".join(f"`{name}` {_escaped(str(v))}" for name, v in verdicts.code.items())
+        blocks.append(f"**Generated code.** {listed}.")
+    return "\n\n".join(blocks) + "\n"

@@ -1,0 +1,169 @@
+"""Seeded samples, and for each its maximum as the oracle finds it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from random import Random
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.evaluate import Undefined
+from ..model.space import Member, domains, draw, interval, members
+from ..record.estimation import Estimation
+from ..record.verdicts import Counterexample, Verdict
+from ..runtime import Fit, SymdensError
+from .oracle import Oracle, Values
+
+NO_MAXIMUM = Verdict("undecided", "No test sample has a maximum.")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Exact data, and values of all parameters."""
+
+    data: tuple[Expr, ...]
+    member: Member
+
+
+@dataclass(frozen=True)
+class Case:
+    """A trial whose maximum is known: `estimate` holds it and the constants, to 45 digits."""
+
+    trial: Trial
+    data: list[Any]
+    estimate: Values
+    smooth: tuple[Symbol, ...]
+    fit: Fit
+
+
+def floats(values: Mapping[Symbol, Any]) -> dict[str, float]:
+    return {symbol.name: float(value) for symbol, value in values.items()}
+
+
+def counterexample(
+    oracle: Oracle, data: Sequence[Any], constants: Mapping[Symbol, Any], claimed: Any, actual: Any
+) -> Counterexample:
+    """Both values, with enough digits to tell them apart."""
+    c, digits = oracle.c, 10
+    if not isinstance(claimed, str):
+        while digits < 60 and c.nstr(claimed, digits - 2) == c.nstr(actual, digits - 2):
+            digits += 1
+
+    def text(value: Any, digits: int = 17) -> str:
+        return (
+            value if isinstance(value, str) else c.nstr(c.convert(value), digits).removesuffix(".0")
+        )
+
+    named = {symbol.name: text(value) for symbol, value in constants.items()}
+    return Counterexample(
+        tuple(map(text, data)), named, text(claimed, digits), text(actual, digits)
+    )
+
+
+def scattered(record: Estimation, count: int, seed: int = 0) -> Iterator[Trial]:
+    """Points anywhere in the support; every third trial goes near the ends of everything."""
+    rng, family = Random(seed), record.family
+    series = members(family, seed), members(family, seed, wide=True)
+    for i in range(count):
+        member = next(series[wide := i % 3 == 2])
+        support = family.support.subs(member)
+        data = [draw(support, rng, wide and j % 2 == 0) for j in range(4 + i % 4)]
+        yield Trial(tuple(data), member)
+
+
+def sampled(
+    record: Estimation, module: ModuleType, sizes: Sequence[int], seed: int = 0, wide: bool = False
+) -> Iterator[Trial]:
+    """Draws from members of the family, cut to six digits so that a person can copy them."""
+    for i, (size, member) in enumerate(
+        zip(sizes, members(record.family, seed, wide), strict=False)
+    ):
+        support = record.family.support.subs(member)
+        try:
+            draws = module.rvs(size, [seed, i], **floats(member))
+        except SymdensError:
+            continue
+        data = [sp.Rational(f"{x:.6g}") for x in draws if np.isfinite(x)]
+        if data := [x for x in data if support.lo < x < support.hi or support.integer]:
+            yield Trial(tuple(data), member)
+
+
+def by_hand(record: Estimation) -> Iterator[Trial]:
+    """Small samples of round numbers, with round constants."""
+    family, member = record.family, next(members(record.family))
+    for symbol in record.known:
+        domain, used = domains(family)[symbol], set(member.values())
+        free = not (domain.free_symbols or symbol in family.support.free_symbols)
+        options = [
+            v
+            for v in map(sp.Rational, (2, 3, 1, "1/2", -1))
+            if domain.contains(v) and v not in used
+        ]
+        member[symbol] = options[0] if free and options else member[symbol]
+    known = {symbol: member[symbol] for symbol in record.known}
+    support = family.support.subs(member)
+    anywhere = interval(support)
+    for numbers in (
+        (1, 2),
+        (1, 2, 6),
+        (0, 1, 1),
+        (1, 2, 4, 13),
+        (-7, -2, 1),
+        (3,),
+        (0, 0, 1, 2, 9),
+        (1, 1, 2, 3, 5, 8, 30),
+    ):
+        for unit in (1, sp.Rational(1, 10), sp.Rational(1, 100)):
+            data = [sp.Rational(each) * unit for each in numbers]
+            moved = (
+                [each + sp.ceiling(support.lo) for each in data] if support.lo.is_finite else data
+            )
+            loose = not family.support.subs(known).free_symbols.isdisjoint(record.unknowns)
+            fitting = [
+                d for d in (data, moved) if loose or all(anywhere.contains(float(x)) for x in d)
+            ]
+            if fitting:
+                yield Trial(tuple(fitting[0]), member)
+                break
+
+
+def solve(record: Estimation, module: ModuleType, oracle: Oracle, trial: Trial) -> Case | None:
+    """Refine the generated code's answer on the density as given; None if there is no maximum."""
+    known = {symbol: trial.member[symbol] for symbol in record.known}
+    try:
+        fit = module.fit([float(x) for x in trial.data], **floats(known))
+    except SymdensError:
+        return None
+    data = [oracle.c.convert(x) for x in trial.data]
+    point = oracle.exact(known | {u: fit.params[u.name] for u in record.unknowns})
+    try:
+        # An order statistic has nothing to refine: its formula stands or falls by `higher_nearby`.
+        for unknown in record.direct:
+            point[unknown] = oracle.with_statistics(
+                record.results[unknown], record.statistics, data, point
+            )
+        rest = [u for u in record.unknowns if u not in record.direct]
+        smooth = [u for u in rest if oracle.is_smooth(data, point, u)]
+        for unknown in rest:
+            if unknown not in smooth and not domains(record.family)[unknown].integer:
+                point[unknown] = oracle.summit(data, point, unknown)
+    except Undefined:
+        return None
+    estimate = oracle.polish(data, point, smooth)
+    if estimate is None or oracle.loglik(data, estimate) == -oracle.c.inf:
+        return None
+    return Case(trial, data, estimate, tuple(smooth), fit)
+
+
+def solved(record: Estimation, module: ModuleType, oracle: Oracle, seed: int) -> list[Case]:
+    """Up to three sampled cases; the samples grow until they have maxima."""
+    first = 11 if not record.equations else 15 * len(record.unknowns)
+    sizes = [first * growth + i % 2 for i, growth in enumerate((1, 1, 1, 2, 2, 4, 4, 8, 8, 16))]
+    cases = (solve(record, module, oracle, t) for t in sampled(record, module, sizes, seed))
+    return list(islice(filter(None, cases), 3))

@@ -1,0 +1,115 @@
+"""Judge a formula that a user claims for an estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from types import ModuleType
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.evaluate import Undefined
+from ..model.formula import adopt, parse
+from ..model.statistics import Kind, Statistic
+from ..model.vocabulary import suggestion
+from ..record.estimation import Estimation
+from ..record.steps import N
+from ..record.verdicts import Verdict
+from ..runtime import ModelError
+from .cases import Trial, by_hand, counterexample, sampled, scattered, solve
+from .exact import Prover
+from .oracle import Oracle
+
+ENOUGH = 3
+
+
+def read(record: Estimation, claim: object) -> tuple[Expr, list[Statistic]]:
+    """A claim as an expression in statistics, and every statistic that it may mention."""
+    x, statistics = record.family.variable, list(record.statistics)
+
+    def over(kind: Kind) -> Callable[[Expr], Expr]:
+        def named(term: Expr) -> Expr:
+            statistics.append(Statistic(Symbol(f"{kind}({term})", real=True), kind, term))
+            return statistics[-1].symbol
+
+        return named
+
+    names = {
+        s.name: s
+        for s in (*(each.symbol for each in statistics), *record.family.symbols.values(), x, N)
+    }
+    functions = {"sum": lambda term: N * over("mean")(term)}
+    functions |= {kind: over(kind) for kind in ("mean", "median", "min", "max")}  # type: ignore[misc]
+    e = parse(claim, names, functions) if isinstance(claim, str) else adopt(claim, names)
+    if e.has(x):
+        raise ModelError(
+            f"An estimate is one number for the whole sample, but the claim has {x} on its own. "
+            "Put it inside sum(), mean(), median(), min() or max()."
+        )
+    return e, statistics
+
+
+def _trials(record: Estimation, module: ModuleType) -> Iterator[Trial]:
+    """Smallest and roundest first, so that the first counterexample is easy to recompute."""
+    sizes = [size * (1 + len(record.equations)) + size % 2 for size in (3, 4, 7, 10, 25, 60)]
+    near_ends = sampled(record, module, sizes[1:4], seed=1, wide=True)
+    loose = scattered(record, 6) if not record.equations else ()
+    return chain(by_hand(record), loose, sampled(record, module, sizes), near_ends)
+
+
+def check(record: Estimation, module: ModuleType, name: str, claim: object) -> Verdict:
+    """Compare the claim with the maximum of the likelihood, found from the density as given.
+
+    Other unknowns in the claim stand for their estimates.
+    """
+    unknowns = {unknown.name: unknown for unknown in record.unknowns}
+    if (unknown := unknowns.get(name, unknowns.get(str(name).removesuffix("_")))) is None:
+        raise ModelError(
+            f"There is no result called {name!r}.{suggestion(str(name), unknowns)} "
+            f"The results are: {', '.join(unknowns)}."
+        )
+    e, statistics = read(record, claim)
+    oracle, prover = Oracle(record.family), Prover(record.family, statistics)
+    explicit = record.results[unknown]
+    proved = prover.equal(e.xreplace(dict(record.results)), explicit)
+    agreed, tied, undefined = 0, False, None
+    for trial in _trials(record, module):
+        if (proved and agreed == ENOUGH) or (case := solve(record, module, oracle, trial)) is None:
+            continue
+        data, best = case.data, case.estimate
+        if case.fit.status == "local":
+            continue
+        constants = {symbol: best[symbol] for symbol in record.known}
+        try:
+            value = oracle.with_statistics(e, statistics, data, best)
+        except Undefined as error:
+            failure = counterexample(oracle, data, constants, "no real number", best[unknown])
+            if "not a real" in str(error):
+                return Verdict("refuted", "", failure)
+            undefined = undefined or failure  # a 0/0 on one special sample may be removable
+            continue
+        if abs(value - best[unknown]) > 1e-36 * oracle.size(best[unknown]):
+            top, there = (oracle.loglik(data, point) for point in (best, best | {unknown: value}))
+            if not abs(top - there) <= 1e-85 * (1 + abs(top)):
+                found = counterexample(oracle, data, constants, value, best[unknown])
+                return Verdict("refuted", _consequence(oracle, top - there), found)
+            tied = True
+        agreed += 1
+    if agreed < ENOUGH:
+        reason = f"Only {agreed} of the test samples have a maximum to compare with."
+        return (
+            Verdict("refuted", "", undefined)
+            if undefined and not agreed
+            else Verdict("undecided", reason)
+        )
+    if proved:
+        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+    also = " On some it is another point of the same likelihood." * tied
+    return Verdict("checked", f"It is the maximum to 30 digits on {agreed} samples.{also}")
+
+
+def _consequence(oracle: Oracle, loss: sp.Float) -> str:
+    if loss == oracle.c.inf:
+        return "The claimed value is outside its domain, or leaves data outside the support."
+    return f"The log-likelihood there is lower by {oracle.c.nstr(loss, 3)}."

@@ -1,0 +1,189 @@
+"""The likelihood from the density as given, in 100 digits, with derivatives by differences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from random import Random
+from typing import Any
+
+from sympy import Expr, Symbol
+
+from ..algebra.evaluate import Evaluator, Undefined, context, in_mpmath
+from ..model.domain import Domain
+from ..model.family import Family
+from ..model.space import domains
+from ..model.statistics import Statistic
+from ..record.steps import N
+
+DIGITS = 100
+AGREEMENT = 1e-30
+Values = dict[Symbol, Any]
+Data = Sequence[Any]
+
+
+class Oracle:
+    """Knows nothing that the deriver found."""
+
+    def __init__(self, family: Family) -> None:
+        self.family, self.x, self.c = family, family.variable, context(DIGITS)
+        self._evaluators: dict[Expr, Evaluator] = {}
+
+    def __call__(self, e: Expr, values: Mapping[Symbol, Any]) -> Any:
+        if e not in self._evaluators:
+            self._evaluators[e] = in_mpmath(e, self.c)
+        return self._evaluators[e](values)
+
+    def exact(self, values: Mapping[Symbol, Any]) -> Values:
+        return {symbol: self.c.convert(value) for symbol, value in values.items()}
+
+    def agree(self, a: Any, b: Any, size: Any = 0) -> bool:
+        """Whether two numbers share 30 digits, or differ by less than that share of `size`."""
+        return bool(abs(a - b) <= AGREEMENT * max(abs(a), abs(b), size))
+
+    def with_statistics(
+        self, e: Expr, statistics: Iterable[Statistic], data: Data, params: Values
+    ) -> Any:
+        """An expression's value, with each statistic taken from the data by its definition."""
+        c, values = self.c, {**params, N: self.c.mpf(len(data))}
+        table = {each.symbol: each for each in statistics}
+
+        def resolve(e: Expr) -> None:
+            for symbol in (e.free_symbols & set(table)) - set(values):
+                resolve(term := table[symbol].term)
+                terms = sorted(self(term, {**values, self.x: x}) for x in data)
+                mean, half = c.fsum(terms) / len(terms), len(terms) // 2
+                values[symbol] = {
+                    "mean": mean,
+                    "var": c.fsum((t - mean) ** 2 for t in terms) / len(terms),
+                    "median": (terms[half] + terms[~half]) / 2,
+                    "min": terms[0],
+                    "max": terms[-1],
+                }[table[symbol].kind]
+
+        resolve(e)
+        return self(e, values)
+
+    def logpdf(self, x: Any, params: Values) -> Any:
+        density = self(self.family.density, {**params, self.x: x})
+        if not 0 < density < self.c.inf:
+            raise Undefined("the density is not positive")
+        return self.c.log(density)
+
+    def formula_loglik(self, data: Data, params: Values) -> Any:
+        """Σ ln p(xₖ) by the formula alone, whatever the support and the domains say."""
+        return self.c.fsum(data.count(x) * self.logpdf(x, params) for x in set(data))
+
+    def loglik(self, data: Data, params: Values) -> Any:
+        """The log-likelihood; −inf for parameters that are not allowed, or that exclude a datum."""
+        try:
+            ranges = [(params[s], domain, False) for s, domain in domains(self.family).items()]
+            ranges += [(x, self.family.support, True) for x in (min(data), max(data))]
+            if all(self._holds(*each, params) for each in ranges):
+                return self.formula_loglik(data, params)
+        except Undefined:
+            pass
+        return -self.c.inf
+
+    def _holds(self, value: Any, domain: Domain, closure: bool, params: Values) -> bool:
+        # Whether the support has its ends changes no distribution, so the data may touch them.
+        for end, sign, closed in (
+            (domain.lo, 1, domain.lo_closed),
+            (domain.hi, -1, domain.hi_closed),
+        ):
+            if not end.is_infinite:
+                gap = sign * (value - self(end, params))
+                if not (gap >= -1e-90 * abs(value) if closed or closure else gap > 0):
+                    return False
+        return True
+
+    def size(self, value: Any) -> Any:
+        """The scale of a step in a parameter."""
+        return abs(value) if abs(value) > 1e-12 else self.c.one
+
+    def slope(self, data: Data, params: Values, by: Symbol) -> Any:
+        h = self.size(params[by]) * self.c.mpf(10) ** -28
+        up, down = (self.formula_loglik(data, {**params, by: params[by] + s}) for s in (h, -h))
+        return (up - down) / (2 * h)
+
+    def hessian(self, data: Data, params: Values, by: Sequence[Symbol]) -> Any:
+        h = {s: self.size(params[s]) * self.c.mpf(10) ** -25 for s in by}
+
+        def at(*moves: Symbol) -> Any:
+            return self.formula_loglik(
+                data, params | {s: params[s] + moves.count(s) * h[s] for s in by}
+            )
+
+        centre, moved, matrix = at(), {s: at(s) for s in by}, self.c.matrix(len(by))
+        for i, a in enumerate(by):
+            for j, b in enumerate(by[: i + 1]):
+                matrix[i, j] = matrix[j, i] = (
+                    (at(a, b) - moved[a] - moved[b] + centre) / h[a] / h[b]
+                )
+        return matrix
+
+    def is_smooth(self, data: Data, params: Values, by: Symbol) -> bool:
+        """Whether the likelihood is a parabola nearby: not at an edge, on a kink, or flat."""
+        if domains(self.family)[by].integer:
+            return False
+        centre, bends = self.loglik(data, params), []
+        for h in (self.size(params[by]) * step for step in (1e-8, 1e-9)):
+            sides = (self.loglik(data, {**params, by: params[by] + s}) for s in (h, -h))
+            bends.append(2 * centre - sum(sides))
+        return bool(1e-60 < bends[1] < self.c.inf and abs(bends[0] / bends[1] - 100) < 1)
+
+    def polish(self, data: Data, params: Values, by: Sequence[Symbol]) -> Values | None:
+        """The stationary point near these values, to 45 digits, if Newton's method finds one."""
+        params, inverse, last = dict(params), None, self.c.inf
+        try:
+            for _ in range(12 if by else 0):
+                if inverse is None:
+                    inverse = self.hessian(data, params, by) ** -1
+                step = inverse * self.c.matrix([self.slope(data, params, s) for s in by])
+                params |= {s: params[s] - each for s, each in zip(by, step, strict=True)}
+                length = max(
+                    abs(each) / self.size(params[s]) for s, each in zip(by, step, strict=True)
+                )
+                if length < 1e-40:
+                    return params
+                inverse, last = None if length > 1e-6 * min(last, 1) else inverse, length
+        except (Undefined, ZeroDivisionError):
+            pass
+        return None if by else params
+
+    def summit(self, data: Data, params: Values, by: Symbol) -> Any:
+        """The top of a kink or the edge of a cliff that lies within rounding of this value."""
+        width = self.size(params[by]) * 1e-13
+        lo, hi = params[by] - width, params[by] + width
+
+        def height(value: Any) -> Any:
+            return self.loglik(data, {**params, by: value})
+
+        if (
+            height(params[by])
+            >= max(height(params[by] + s * width * 1e-32) for s in (1, -1))
+            > -self.c.inf
+        ):
+            return params[by]
+        for _ in range(180):
+            a, b = (2 * lo + hi) / 3, (lo + 2 * hi) / 3
+            lo, hi = (
+                (a, hi)
+                if (height(a), abs(b - params[by])) < (height(b), abs(a - params[by]))
+                else (lo, b)
+            )
+        return max(lo, hi, key=height)
+
+    def higher_nearby(self, data: Data, params: Values, by: Sequence[Symbol]) -> Values | None:
+        """A higher point within the 31st digit. With none, a maximum is right to 30 digits."""
+        rng, floor = Random(0), self.loglik(data, params)
+        floor += 1e-85 * (1 + abs(floor)) if floor > -self.c.inf else 0
+        directions = [{s: sign} for s, sign in product(by, (1, -1))]
+        directions += [{s: rng.uniform(-1, 1) for s in by} for _ in range(4 * (len(by) - 1))]
+        for direction in directions:
+            moved = params | {
+                s: params[s] + 1e-31 * d * self.size(params[s]) for s, d in direction.items()
+            }
+            if self.loglik(data, moved) > floor:
+                return moved
+        return None
