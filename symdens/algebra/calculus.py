@@ -102,7 +102,9 @@ def log_of(e: Expr, signs: Signs) -> Expr:
     >>> log_of(s * r**2 * sp.exp(-s), Signs({}))
     -s + log(s) + 2*log(Abs(r))
     """
-    if e.is_Mul:
+    if e.has(sp.Piecewise) and (e.is_Add or e.is_Mul) and len(e.atoms(sp.Piecewise)) <= 4:
+        e = sp.piecewise_fold(e)
+    if e.is_Mul and not (-e).is_Function:
         parts, rest = [], sp.S.One
         for factor in e.args:
             if sign := signs(factor):
@@ -123,15 +125,17 @@ def log_of(e: Expr, signs: Signs) -> Expr:
         if sign == 1 or e.exp.is_odd or not e.exp.is_integer:
             return e.exp * log_of(e.base, signs)
     if isinstance(e, sp.Piecewise):
-        return sp.Piecewise(*((log_of(v, signs) if v != 0 else -sp.oo, c) for v, c in e.args))
+        branches = ((v.subs(*c.args) if isinstance(c, sp.Eq) else v, c) for v, c in e.args)
+        return sp.Piecewise(*((log_of(v, signs) if v != 0 else -sp.oo, c) for v, c in branches))
     if e.is_Add:
         product = sp.factor_terms(e)
         if product.is_Add and e.is_polynomial():
             product = min(e, factored(e), key=length)
-        if not product.is_Add and any(not f.is_number for f in product.args if not f.is_Add):
+        number, rest = product.as_coeff_Mul()
+        if not rest.is_Add:
             return log_of(product, signs)
-        if sum(f.is_Add for f in sp.Mul.make_args(product)) > 1:
-            return log_of(product, signs)
+        if e.has(sp.erf, sp.erfc):  # Φ is erf/2 + 1/2, and the stable forms look for 1 + erf
+            return sp.log(abs(number)) + sp.log(sp.sign(number) * rest)
     return _log_of_gammas(e) if e.is_Function else sp.log(e)
 
 

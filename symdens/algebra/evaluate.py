@@ -69,7 +69,6 @@ def in_mpmath(e: Expr, c: Any) -> Evaluator:
 
     named = {
         "Abs": abs, "Min": min, "Max": max, "exp": exp, "LambertW": c.lambertw,
-        "lowergamma": lambda a, z: c.gammainc(a, 0, z), "uppergamma": c.gammainc,
         "loggamma": lambda z: c.re(c.loggamma(z)),
     }  # fmt: skip
 
@@ -83,7 +82,9 @@ def in_mpmath(e: Expr, c: Any) -> Evaluator:
         if isinstance(e, Partial):
             head = _partial_head(e)
             return lambda point: special.differentiate(c, *head, *[part(point) for part in parts])
-        function = named.get(e.func.__name__) or getattr(c, e.func.__name__)
+        # A normalising constant comes up again for every observation.
+        name = e.func.__name__
+        function = lru_cache(maxsize=1)(named.get(name) or special.in_context(c, name))
         return lambda point: function(*[part(point) for part in parts])
 
     walked = _walk(e, node)

@@ -21,6 +21,7 @@ class Root:
 
     `inside` says that it surely does so within the domain or on its ends. If not, `clipped` is the
     maximum over the closed domain, where that is known. `other` is a quadratic's rejected root.
+    `bounded` says that the root is surely within the domain's finite ends.
     """
 
     value: Expr
@@ -28,6 +29,7 @@ class Root:
     inside: bool
     clipped: Expr | None = None
     other: Expr | None = None
+    bounded: bool = False
 
 
 def isolate(e: Expr, value: Expr, unknown: Symbol, signs: Signs) -> Expr | None:
@@ -134,10 +136,14 @@ def _crossing(q: list[Expr], g: Expr, unknown: Symbol, ends: Range, signs: Signs
     if (value := back(root)) is None or not (sloping or rises or falls):
         return None
     rises, falls = rises or sign_at(low) == 0, falls or sign_at(high) == 0
-    if not sloping or (rises and falls):
-        return Root(value, "linear", rises and falls)
-    root = root if rises else sp.Max(low, root, evaluate=False)
-    return Root(value, "linear", False, back(root if falls else sp.Min(high, root, evaluate=False)))
+    inside, clipped = rises and falls, None
+    if sloping and not inside:
+        root = root if rises else sp.Max(low, root, evaluate=False)
+        clipped = back(root if falls else sp.Min(high, root, evaluate=False))
+    bounded = all(
+        ok or end.is_infinite for ok, end in zip((rises, falls), ends[::direction], strict=True)
+    )
+    return Root(value, "linear", inside, clipped, bounded=bounded)
 
 
 def _over(top: Expr, bottom: Expr) -> Expr:

@@ -45,12 +45,12 @@ def stabilised(e: Expr, signs: Signs) -> Expr:
             if (ratio := _over_erfc(e)) is not None:
                 rest, exponent, z, n = ratio
                 return visit(rest) * sp.exp(visit(exponent) + n * logarithm(sp.erfc(z)))
+        if e.is_Add and (z := _erfc_argument(e)) is not None:
+            return call("erfc", visit(z))
         if e.is_Add and (pair := _one_and(e)):
             one, other = pair
             if (z := _exponent(-other)) is not None:
                 return -one * call("expm1", visit(z))
-            if (z := _erfc_argument(e * one)) is not None:
-                return one * call("erfc", visit(z))
         args = [visit(arg) for arg in e.args]
         if e.is_Add and e.has(sp.besseli, sp.besselk):
             return sp.factor_terms(sp.Add(*args))
@@ -121,6 +121,8 @@ def _erfc_argument(e: Expr) -> Expr | None:
     """z such that e = erfc(z)."""
     if isinstance(e, sp.erfc):
         return e.args[0]
+    if e.is_Add and isinstance(2 - e, sp.erfc):
+        return -(2 - e).args[0]
     sign, function = (e - 1).as_coeff_Mul() if e.is_Add else (0, None)
     return -sign * function.args[0] if isinstance(function, sp.erf) and sign in (1, -1) else None
 

@@ -58,6 +58,8 @@ class Formulas:
             *body,
         ]
 
+        self.print.end_function()
+
     def _assign(self, assignments: Assignments) -> Lines:
         return [
             line for s, e in assignments for line in statement(f"{self.print(s)} = ", self.print(e))
@@ -207,7 +209,7 @@ class Formulas:
                     names, f"sample.mean_and_variance(lambda {x}: {self.print(term)})"
                 )
             elif each.kind != "var":
-                text = self._summand(term, []) if each.kind == "mean" else self.print(term)
+                text = self._summand(term) if each.kind == "mean" else self.print(term)
                 lines += statement(f"{name} = ", f"sample.{each.kind}(lambda {x}: {text})")
         items = [f'"{name}": {name}' for name in (self.print(each.symbol) for each in statistics)]
         constants = [s for s in self.record.known if any(each.term.has(s) for each in statistics)]
@@ -216,10 +218,10 @@ class Formulas:
             "statistics", doc, constants, lines + listing("return {", items, "}"), "sample"
         )
 
-    def _summand(self, term: Expr, others: Sequence[Expr]) -> str:
+    def _summand(self, term: Expr) -> str:
         """A term; a logarithm that nothing else needs is left to the sum, which takes fewer."""
         name = term.func.__name__
-        if name in ("log", "log1p") and not any(other.has(term) for other in others):
+        if name in ("log", "log1p"):
             self.print.used.add("Log")
             return f"Log({self.print(term.args[0] + int(name == 'log1p'))})"
         return self.print(term)
@@ -244,10 +246,13 @@ class Formulas:
         products = multiplied_up(
             {each.symbol: e for each, e in zip(statistics, results, strict=True)}
         )
+        local = {s: sp.Dummy(f"t{s.name[1:]}") for s, _ in products}
         reused = set().union(*(e.free_symbols for _, e in products))
-        lines = self._assign(common + [(s, e) for s, e in products if s in reused])
+        lines = self._assign(
+            common + [(local[s], e.xreplace(local)) for s, e in products if s in reused]
+        )
         items = [
-            f'"{self.print(s)}": {self.print(s) if s in reused else self._summand(e, [])}'
+            f'"{self.print(s)}": {self._summand((s if s in reused else e).xreplace(local))}'
             for s, e in sorted(
                 products, key=lambda pair: list(self.statistics.by_symbol).index(pair[0])
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import keyword
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable
@@ -51,6 +52,10 @@ class Printer(StrPrinter):  # type: ignore[misc]
                 name += "_"
             self.names[symbol] = name
         return self.names[symbol]
+
+    def end_function(self) -> None:
+        """Free the names of the temporaries."""
+        self.names = {symbol: name for symbol, name in self.names.items() if not symbol.is_Dummy}
 
     def __call__(self, e: Expr) -> str:
         return str(self.doprint(e))
@@ -127,17 +132,29 @@ class Printer(StrPrinter):  # type: ignore[misc]
     _print_Or = _print_And
 
 
-def statement(head: str, body: str, tail: str = "", indent: int = 4) -> list[str]:
-    """One line, or the body in brackets over several, broken before a plus or a minus."""
+def statement(head: str, body: str, indent: int = 4) -> list[str]:
+    """One line, or the body in brackets over several."""
     margin = " " * indent
-    if len(line := margin + head + body + tail) <= WIDTH:
+    if len(line := margin + head + body) <= WIDTH:
         return [line]
-    glued = body.replace(" + ", " +\0").replace(" - ", " -\0")
-    if max(map(len, glued.split())) > WIDTH - indent - 4:
-        glued = glued.replace("**", "\1").replace("*", " *\0").replace("\1", "**")
-    rows = textwrap.wrap(glued, WIDTH - indent - 4, break_long_words=False, break_on_hyphens=False)
-    inner = [margin + "    " + row.replace("\0", " ") for row in rows]
-    return [margin + head + "(", *inner, margin + ")" + tail]
+    return [margin + head + "(", *_wrapped(body, indent + 4), margin + ")"]
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    """Lines broken before a plus or a minus, and at other places only inside a very long term."""
+    width, rows = WIDTH - indent, []
+    for term in _top_level(text, r" (?=[+-] )"):
+        if rows and len(rows[-1]) + len(term) < width:
+            rows[-1] += " " + term
+            continue
+        term = (
+            re.sub(r"(?<!\*)\*(?!\*)", " *\0", term)
+            if max(map(len, term.split())) > width
+            else term
+        )
+        glued = re.sub(r" ([+-]) ", " \\1\0", term)
+        rows += textwrap.wrap(glued, width, break_long_words=False, break_on_hyphens=False)
+    return [" " * indent + row.replace("\0", " ") for row in rows]
 
 
 def listing(head: str, items: list[str], tail: str, indent: int = 4) -> list[str]:
@@ -147,21 +164,21 @@ def listing(head: str, items: list[str], tail: str, indent: int = 4) -> list[str
         return [line]
     rows = []
     for item in items:
-        key, colon, value = item.partition('": ')
         if item.startswith("["):
-            rows += listing("[", _top_level(item[1:-1]), "],", indent + 4)
+            rows += listing("[", _top_level(item[1:-1], ", "), "],", indent + 4)
         else:
-            rows += statement(key + colon if colon else "", value or item, ",", indent + 4)
+            rows += _wrapped(item + ",", indent + 4)
     return [margin + head, *rows, margin + tail]
 
 
-def _top_level(text: str) -> list[str]:
-    """Split at the commas that are inside no bracket."""
-    items = [""]
-    for piece in text.split(", "):
-        balanced = items[-1].count("(") == items[-1].count(")")
-        items[-1:] = [items[-1], piece] if balanced else [f"{items[-1]}, {piece}"]
-    return items[1:]
+def _top_level(text: str, separator: str) -> list[str]:
+    """Split at the separators that are inside no bracket."""
+    items, start = [], 0
+    for match in re.finditer(separator, text):
+        if text.count("(", start, match.start()) == text.count(")", start, match.start()):
+            items.append(text[start : match.start()])
+            start = match.end()
+    return [*items, text[start:]]
 
 
 def text(value: str) -> str:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy import Expr, Symbol
 
-from ..algebra.forms import length, tidy
+from ..algebra.forms import length
 from ..algebra.roots import Root, maximum
 from ..model.family import Family
 from ..model.space import domains
 from ..model.statistics import Statistics
 from ..record.estimation import Estimation
-from ..record.steps import Formula, Hat, Line, Maximum, N, Prose, Score, Slope, Stationary, Step
+from ..record.steps import Formula, Hat, Line, Maximum, Prose, Score, Slope, Stationary, Step
 from . import order, uniqueness
 
 ZERO = sp.S.Zero
@@ -30,7 +30,7 @@ class Problem:
     log_density: Expr
     statistics: Statistics
     mean: Expr
-    name: Expr  # what the steps call N times the mean
+    name: Expr  # what the steps call the mean
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Elimination:
     shown: Expr
     sure: bool
 
+    @property
+    def safe(self) -> bool:
+        """Without its root the likelihood would rise for ever, so no finite maximum is lost."""
+        return self.sure or self.root.bounded
+
 
 def maximise(problem: Problem, steps: list[Step]) -> Estimation:
     """Continue the steps to the estimate."""
@@ -51,17 +56,16 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
     steps = [*steps, *reasons]
     objective = statistics.substitute(problem.mean, direct) if direct else problem.mean
     rest = [unknown for unknown in problem.unknowns if unknown not in direct]
-    scores = {u: tidy(statistics.derivative(objective, u)) for u in rest}
+    scores = {u: statistics.tidy(statistics.derivative(objective, u)) for u in rest}
     if rest:
         steps.append(_scores(problem, scores, bool(direct)))
     solvable = [u for u in rest if u not in limits and not domains(family)[u].integer]
     done, equations = _eliminate(problem, scores, solvable, bold=True)
-    if equations and not all(each.sure for each in done):
+    if equations and not all(each.safe for each in done):
         done, equations = _eliminate(problem, scores, solvable, bold=False)
-
-    results: dict[Symbol, Expr] = {}
+    steps += map(_root, done)
+    results = {each.unknown: each.shown for each in done if each.shown != each.root.value}
     for each in reversed(done):
-        steps.insert(len(steps) - len(results), _root(each))
         results[each.unknown] = _put(each.shown, results, statistics)
     changed = {e.unknown: results[e.unknown] for e in done if results[e.unknown] != e.shown}
     if changed:
@@ -95,7 +99,7 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
 
 
 def _put(e: Expr, values: dict[Symbol, Expr], statistics: Statistics) -> Expr:
-    return tidy(statistics.substitute(e, values)) if values and e.has(*values) else e
+    return statistics.tidy(statistics.substitute(e, values)) if values and e.has(*values) else e
 
 
 def _eliminate(
@@ -112,7 +116,7 @@ def _eliminate(
             found
             for unknown in solvable
             if unknown in scores and unknown not in tied
-            if (found := _solve(problem, unknown, scores)) and (found.sure or bold)
+            if (found := _solve(problem, unknown, scores)) and (found.safe or bold)
         ]
         if not options:
             return done, scores
@@ -132,6 +136,7 @@ def _solve(problem: Problem, unknown: Symbol, scores: dict[Symbol, Expr]) -> Eli
     root = maximum(scores[unknown], unknown, (domain.lo, domain.hi), statistics.signs)
     if root is None:
         return None
+    root = replace(root, value=statistics.tidy(root.value)) if root.kind == "linear" else root
     parts = [root.value, *(each.term for each in statistics.within(root.value))]
     alone = not any(part.has(*others) for part in parts)
     closed = domain.lo_closed or domain.hi_closed
@@ -146,7 +151,7 @@ def _solve(problem: Problem, unknown: Symbol, scores: dict[Symbol, Expr]) -> Eli
 def _scores(problem: Problem, scores: dict[Symbol, Expr], after_direct: bool) -> Step:
     which = "the score" if len(scores) == 1 else "each score"
     reason = f"With that in place, set {which} to zero" if after_direct else f"Set {which} to zero"
-    lines = tuple(Line(Slope(problem.name / N, u), score) for u, score in scores.items())
+    lines = tuple(Line(Slope(problem.name, u), score) for u, score in scores.items())
     return Step((reason,), lines, tuple(Score(u, score) for u, score in scores.items()))
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy import Symbol
 
-from ..algebra.forms import expanded, gathered
 from ..model.family import Family
 from ..model.space import signs_of
 from ..model.statistics import Statistics
@@ -21,8 +20,9 @@ def derive(family: Family, unknowns: Sequence[Symbol]) -> Estimation:
     """Derive the estimate of the unknowns from N independent observations."""
     x, log_p = family.variable, log_density(family)
     statistics = Statistics(x, unknowns, signs_of(family))
-    mean = _about_the_means(statistics.mean(log_p, centre=True), statistics)
-    p, loglik = sp.Function("p")(x), sp.Function("L")(*unknowns)
+    mean = statistics.about_the_means(statistics.mean(log_p, centre=True))
+    p, loglik = sp.Function("p")(x), Symbol("ℓ")
+    likelihood = sp.Function("p")(Symbol("X"))
     steps = [
         Step(
             (
@@ -30,30 +30,23 @@ def derive(family: Family, unknowns: Sequence[Symbol]) -> Estimation:
                 N,
                 " independent observations is the product of their densities",
             ),
-            (Line(p, family.density), Line(sp.exp(loglik), Over(Symbol("product"), p))),
+            (Line(p, family.density), Line(likelihood, Over(Symbol("product"), p))),
             (Normalised(),),
         ),
         Step(
-            ("Take logarithms, and write the sums over the sample as means",),
-            (Line(sp.log(p), log_p), Line(loglik / N, mean), *_variances(mean, statistics)),
+            (
+                "Take logarithms, and write the log-likelihood per observation, ",
+                loglik,
+                " = ",
+                sp.log(likelihood) / N,
+                ", in sample means",
+            ),
+            (Line(sp.log(p), log_p), Line(loglik, mean), *_variances(mean, statistics)),
             (LogLikelihood(mean),),
         ),
         _sufficiency(statistics, mean),
     ]
     return maximise(Problem("ml", family, tuple(unknowns), log_p, statistics, mean, loglik), steps)
-
-
-def _about_the_means(mean: sp.Expr, statistics: Statistics) -> sp.Expr:
-    """Complete the square that centring leaves: x̄² − 2μx̄ + μ² becomes (x̄ − μ)²."""
-    for spread in (each for each in statistics.within(mean) if each.kind == "var"):
-        centre = statistics.name("mean", spread.term)
-        rest, part = expanded(mean).as_independent(centre, as_Add=True)
-        poly = part.as_poly(centre)
-        if poly is not None and poly.degree() == 2:
-            a, b = poly.nth(2), poly.nth(1)
-            vertex = sp.factor(-b / (2 * a))
-            mean = gathered(expanded(rest - a * vertex**2)) + a * (centre - vertex) ** 2
-    return mean
 
 
 def _variances(mean: sp.Expr, statistics: Statistics) -> list[Line]:

@@ -94,7 +94,11 @@ def _room(
 def _outer(pick: type, old: Expr, new: Expr, signs: Signs) -> Expr:
     """Max or Min of two bounds, without the one that can never be active."""
     needless = old.is_infinite or signs(new - old) in (0, 1 if pick is sp.Max else -1)
-    return new if needless else pick(old, new, evaluate=False)
+    return (
+        new
+        if needless
+        else pick(*(old.args if isinstance(old, pick) else [old]), new, evaluate=False)
+    )
 
 
 def _both_ends(family: Family, log_p: Expr, statistics: Statistics) -> Values | None:

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from ..algebra.calculus import derivative, expand_logs
-from ..algebra.forms import MOST_TERMS
+from ..algebra.forms import MOST_TERMS, expanded, factored, gathered, length, tidy
 from ..algebra.signs import Signs
 
 Kind = Literal["mean", "var", "median", "min", "max"]
@@ -52,7 +52,7 @@ class Statistics:
         if (kind, term) not in self._by_content:
             taken = {symbol.name for symbol in self.signs.ranges}
             label = words(term)
-            plain = len(label) <= 24 and not self.tied(term)
+            plain = len(label) <= 32 and not self.tied(term)
             stem = f"{kind}_{label}" if plain else "s" if self.tied(term) else f"{kind}_t"
             names = (stem if plain and i == 0 else f"{stem}{i + 1}" for i in range(len(taken) + 2))
             positive = kind == "var" or self.signs(term) == 1
@@ -84,8 +84,28 @@ class Statistics:
                 value = self.name("mean", root) ** 2 + self.name("var", root)
             else:
                 value = self.name("mean", feature)
-            total.append(parts[feature] * value)
+            total.append(
+                min(parts[feature], gathered(expanded(parts[feature])), key=length) * value
+            )
         return sp.Add(*total)
+
+    def about_the_means(self, e: Expr) -> Expr:
+        """Complete the square that centring leaves: x̄² − 2μx̄ + μ² becomes (x̄ − μ)²."""
+        for spread in (each for each in self.within(e) if each.kind == "var"):
+            centre = self.name("mean", spread.term)
+            rest, part = expanded(e).as_independent(centre, as_Add=True)
+            poly = part.as_poly(centre)
+            if poly is not None and poly.degree() == 2:
+                a, b = poly.nth(2), poly.nth(1)
+                vertex = factored(-b / (2 * a))
+                e = gathered(expanded(rest - a * vertex**2)) + a * (centre - vertex) ** 2
+        return e
+
+    def tidy(self, e: Expr) -> Expr:
+        """The shortest form, under a root too."""
+        if e.is_Pow and e.exp == sp.S.Half:
+            return sp.sqrt(self.tidy(e.base))
+        return min(self.about_the_means(e), tidy(e), key=length)
 
     def derivative(self, e: Expr, by: Symbol) -> Expr:
         """The derivative of an expression in statistics, some of which may depend on `by`."""

@@ -73,9 +73,16 @@ def validate(family: Family) -> None:
     typical, extreme = (list(islice(members(family, 0, wide), count)) for wide in (False, True))
     right, wrong = 0, []
     for member in typical + _edges(family) + extreme:
-        mass = _mass(family, member, log_p)
-        if _is_off(mass) or (mass is None and member in typical and not right):
+        mass = quick = _mass(family, member, log_p)
+        if member in typical and (_is_off(quick) or (quick is None and not right)):
             mass = _mass(family, member, _without_rounding(family))
+        elif _is_off(quick):
+            # At extreme values a formula can fail in either arithmetic, so the two must agree.
+            assert quick is not None
+            mass = (
+                _mass(family, member, _without_rounding(family)) if abs(quick - 1) > 1e-5 else None
+            )
+            mass = mass if mass and np.isclose(mass, quick, rtol=1e-6, atol=0) else None
         right += mass is not None
         wrong += [(member, mass)] if mass is not None and _is_off(mass) else []
         if len(wrong) == 2:

@@ -31,6 +31,16 @@ def _name_parts(symbol: Symbol) -> tuple[str, str]:
     return (match[1], match[2] or match[3]) if match else (symbol.name, "")
 
 
+def _joined(e: Expr) -> Expr:
+    """θ·θᵏ as θ^(k+1)."""
+
+    def join(product: Expr) -> Expr:
+        bases = [factor.as_base_exp()[0] for factor in product.args]
+        return sp.powsimp(product, combine="exp") if len(set(bases)) < len(bases) else product
+
+    return e.replace(lambda part: part.is_Mul, join)
+
+
 def _one_radical(e: Expr) -> Expr | None:
     """√2·√m/2 as √(m/2), and √2/(2√π σ) as 1/(σ √(2π))."""
     roots = [f for f in e.args if f.is_Pow and abs(f.exp) == sp.S.Half]
@@ -87,10 +97,10 @@ class Text(_Textbook, StrPrinter):  # type: ignore[misc]
         "uppergamma": "Γ",
         "Min": "min",
         "Max": "max",
-    }  # noqa: RUF012
+    }
 
     def __call__(self, e: Expr) -> str:
-        return str(self.doprint(e)).replace("-", "−")
+        return str(self.doprint(_joined(e))).replace("-", "−")
 
     def _print_Symbol(self, e: Symbol) -> str:
         if statistic := self.statistics.get(e):
@@ -140,6 +150,7 @@ class Text(_Textbook, StrPrinter):  # type: ignore[misc]
             factors,
             key=lambda f: (
                 isinstance(f, sp.log | sp.exp),
+                f.as_base_exp()[0] in self.statistics,
                 not f.as_base_exp()[0].is_Atom,
                 sp.default_sort_key(f),
             ),
@@ -187,7 +198,8 @@ class Text(_Textbook, StrPrinter):  # type: ignore[misc]
     def _print_Function(self, e: Expr) -> str:
         name, args = e.func.__name__, [self._print(arg) for arg in e.args]
         if name == "log":
-            return f"ln {args[0]}" if e.args[0].is_Atom and "/" not in args[0] else f"ln({args[0]})"
+            bare = e.args[0].is_Symbol or e.args[0].func.__name__ in ("p", "Integer", "Pi")
+            return f"ln {args[0]}" if bare else f"ln({args[0]})"
         if name == "Abs":
             return f"|{args[0]}|"
         if name == "factorial":
@@ -244,7 +256,7 @@ class Latex(_Textbook, LatexPrinter):  # type: ignore[misc]
         super().__init__(variable, statistics, ln_notation=True)
 
     def __call__(self, e: Expr) -> str:
-        return str(self.doprint(e))
+        return str(self.doprint(_joined(e)))
 
     def _print_Symbol(self, e: Symbol, style: str = "plain") -> str:
         if statistic := self.statistics.get(e):

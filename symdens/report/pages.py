@@ -53,14 +53,13 @@ def as_text(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
         block = textwrap.wrap(
             f"{number}. {reason}", WIDTH - 10, subsequent_indent="   ", break_long_words=False
         )
+        if (verdict := verdicts.steps.get(number)) is not None:
+            shown = sum(not unicodedata.combining(char) for char in block[0])
+            block[0] += " " * max(WIDTH - 8 - shown, 2) + verdict.status
         block += [
             f"     {show(line.left)} {line.relation} {show(line.right)}" for line in step.lines
         ]
-        if (verdict := verdicts.steps.get(number)) is not None:
-            last = block.pop()
-            shown = sum(not unicodedata.combining(char) for char in last)
-            block.append(f"{last}{' ' * max(WIDTH - 8 - shown, 2)}{verdict.status}")
-            block += [f"     {verdict}"] * (not verdict.ok)
+        block += [f"     {verdict}"] * (verdict is not None and not verdict.ok)
         lines += ["", *(line.replace("\0", " ") for line in block)]
     if verdicts.code:
         lines += ["", "Generated code", *(f"     {name}: {v}" for name, v in verdicts.code.items())]

@@ -93,7 +93,9 @@ def _precise(digits: int, _thread: int) -> Arithmetic:
                 result = function(*args)
             except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
                 return c.nan
-            return c.nan if isinstance(result, c.mpc) else result
+            if isinstance(result, c.mpc):  # an asymptotic series may leave an imaginary crumb
+                return result.real if abs(result.imag) <= c.eps * abs(result.real) else c.nan
+            return result
 
         return real_or_nan
 
@@ -117,7 +119,7 @@ def _precise(digits: int, _thread: int) -> Arithmetic:
         "gammaincc": lambda a, z: c.gammainc(a, z, regularized=True),
         "gammaln": lambda z: c.re(c.loggamma(z)),
         "ive": lambda order, z: c.besseli(order, z) * c.exp(-abs(z)),
-        "kve": lambda order, z: c.besselk(order, z) * c.exp(z),
+        "kve": lambda order, z: special.besselk(c, order, z) * c.exp(z),
         "log1mexp": lambda z: c.log(-c.expm1(z)) if z > -1 else c.log1p(-c.exp(tame(z))),
         "log_ndtr": log_ndtr,
         "logaddexp": lambda a, b: max(a, b) + c.log1p(c.exp(-abs(tame(a - b)))),

@@ -98,11 +98,30 @@ def partial(name: str, orders: tuple[int, ...], *args: Any) -> Any:
     return np.vectorize(at, otypes=[float])(*args)[()]
 
 
-def differentiate(context: Any, name: str, orders: tuple[int, ...], *point: Any) -> Any:
-    """Differentiate the special function of this SymPy name numerically, in an mpmath context."""
-    incomplete = {
+def besselk(context: Any, order: Any, z: Any) -> Any:
+    """K in an mpmath context, from two I. mpmath's own is a hundred times slower at whole orders."""
+    if not 0 < z < context.prec:
+        return context.besselk(order, z)
+    offset = abs(order - context.nint(order))
+    nudge = 0 if offset > context.eps else context.eps / 2**20
+    lost = 3 * int(z) + 30 + max(-context.mag(offset + nudge), 0)
+    with context.workprec(256 * ((context.prec + lost) // 256 + 1)):
+        order = context.convert(order) + nudge
+        difference = context.besseli(-order, z) - context.besseli(order, z)
+        result = context.pi / 2 * difference / context.sinpi(order)
+    return +result
+
+
+def in_context(context: Any, name: str) -> Any:
+    """The special function of this SymPy name, in an mpmath context."""
+    own = {
+        "besselk": lambda order, z: besselk(context, order, z),
         "lowergamma": lambda a, z: context.gammainc(a, 0, z),
         "uppergamma": context.gammainc,
     }
-    function = incomplete.get(name) or getattr(context, name)
-    return context.diff(function, [context.convert(value) for value in point], orders)
+    return own.get(name) or getattr(context, name)
+
+
+def differentiate(context: Any, name: str, orders: tuple[int, ...], *point: Any) -> Any:
+    """Differentiate a special function numerically, in an mpmath context."""
+    return context.diff(in_context(context, name), [*map(context.convert, point)], orders)

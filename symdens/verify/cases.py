@@ -14,7 +14,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
-from ..model.space import Member, domains, draw, interval, members
+from ..model.space import Member, domains, draw, interval, kinks, members
 from ..record.estimation import Estimation
 from ..record.verdicts import Counterexample, Verdict
 from ..runtime import Fit, SymdensError
@@ -74,7 +74,15 @@ def scattered(record: Estimation, count: int, seed: int = 0) -> Iterator[Trial]:
         member = next(series[wide := i % 3 == 2])
         support = family.support.subs(member)
         data = [draw(support, rng, wide and j % 2 == 0) for j in range(4 + i % 4)]
-        yield Trial(tuple(data), member)
+        if data := _off_kinks(record, member, data):
+            yield Trial(tuple(data), member)
+
+
+def _off_kinks(record: Estimation, member: Member, data: list[Expr]) -> list[Expr]:
+    """The data at which the density has a derivative in each unknown."""
+    family = record.family
+    moving = [kink for kink in kinks(family.density) if kink.has(*record.unknowns)]
+    return [x for x in data if all(k.xreplace({**member, family.variable: x}) != 0 for k in moving)]
 
 
 def sampled(
@@ -90,7 +98,8 @@ def sampled(
         except SymdensError:
             continue
         data = [sp.Rational(f"{x:.6g}") for x in draws if np.isfinite(x)]
-        if data := [x for x in data if support.lo < x < support.hi or support.integer]:
+        data = [x for x in data if support.lo < x < support.hi or support.integer]
+        if data := _off_kinks(record, member, data):
             yield Trial(tuple(data), member)
 
 

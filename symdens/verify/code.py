@@ -125,7 +125,7 @@ def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) 
                 break
             continue
         gain = fit.loglik - module.loglik(data, **truth)
-        if not (-1e-8 <= gain or fit.status == "local") or gain > most:
+        if not (gain >= -1e-8 or fit.status == "local") or gain > most:
             found = Counterexample((), given, f"{gain:.4g}", f"between 0 and {most:.3g}")
             return Verdict("refuted", f"That is the gain in log-likelihood on {SIZE} draws.", found)
         for name, error in fit.stderr.items():

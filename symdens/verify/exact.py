@@ -28,6 +28,8 @@ class Prover:
 
     def is_mean_of(self, e: Expr, term: Expr) -> bool:
         """Whether an expression in statistics is the sample mean of a term."""
+        if term.has(sp.Derivative):
+            return False
         e = self._canonical(e)
         means = {symbol: t for (kind, t), symbol in self._atoms.items() if kind == "mean"}
         if not small(e, 10):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from time import monotonic
 from types import ModuleType
 from typing import Any
 
@@ -19,7 +20,7 @@ from .mass import masses
 from .oracle import AGREEMENT, Oracle
 from .steps import Judge
 
-SECONDS = 120  # for each check
+SECONDS = 300
 Progress = Callable[[str], object]
 
 
@@ -95,10 +96,14 @@ class Verifier:
         return verdict
 
     def run(self, progress: Progress = lambda _: None) -> Verification:
+        deadline, late = monotonic() + SECONDS, Verdict("undecided", f"No answer in {SECONDS} s.")
+
         def within_time(label: str, work: Callable[[], Verdict]) -> Verdict:
             progress(label)
             try:
-                return attempt(work, SECONDS, Verdict("undecided", f"No answer in {SECONDS} s."))
+                return (
+                    attempt(work, deadline - monotonic(), late) if monotonic() < deadline else late
+                )
             except SymdensError as error:
                 return Verdict("undecided", str(error))
 
