@@ -26,6 +26,19 @@ class Partial(sp.Function):  # type: ignore[misc]
         return cls(name, sp.Tuple(*(n + (j == i) for j, n in enumerate(orders))), *point)
 
 
+class Nonzero(sp.Function):  # type: ignore[misc]
+    """Its argument, or 1 where that is 0. It gives uᵖ·ln u its limit, 0, at u = 0."""
+
+    is_positive = True
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return sp.S.One
+
+    @classmethod
+    def of(cls, u: Expr) -> Expr:
+        return cls(u) if u.is_nonnegative and not u.is_positive else u
+
+
 def derivative(e: Expr, by: Symbol, chain: Mapping[Symbol, Expr] | None = None) -> Expr:
     """The derivative away from kinks and jumps; `chain` holds that of symbols that depend on `by`.
 
@@ -52,7 +65,7 @@ def derivative(e: Expr, by: Symbol, chain: Mapping[Symbol, Expr] | None = None) 
         if e.is_Pow:
             inner, outer = d(e.base), d(e.exp)
             by_base = sp.Mul(e.exp, inner, *_lowered(e)) if inner != 0 else 0
-            return by_base + (e * sp.log(e.base) * outer if outer != 0 else sp.S.Zero)
+            return by_base + (e * sp.log(Nonzero.of(e.base)) * outer if outer != 0 else sp.S.Zero)
         if isinstance(e, sp.Piecewise):
             return sp.Piecewise(*((d(value), condition) for value, condition in e.args))
         point = e.args[2:] if isinstance(e, Partial) else e.args
@@ -63,7 +76,8 @@ def derivative(e: Expr, by: Symbol, chain: Mapping[Symbol, Expr] | None = None) 
 
 def _lowered(power: Expr) -> tuple[Expr, ...]:
     # With a symbolic exponent, bᵉ stays in sight so that it is computed once.
-    return (power.base ** (power.exp - 1),) if power.exp.is_number else (power, 1 / power.base)
+    base = Nonzero.of(power.base) if power.base.has(sp.Abs) else power.base
+    return (power.base ** (power.exp - 1),) if power.exp.is_number else (power, 1 / base)
 
 
 def _slope(e: Expr, i: int) -> Expr:

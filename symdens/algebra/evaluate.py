@@ -68,7 +68,8 @@ def in_mpmath(e: Expr, c: Any) -> Evaluator:
         return c.exp(z * c.inf if abs(z) > 1e40 else z)  # a larger exponent would fill the memory
 
     named = {
-        "Abs": abs, "Min": min, "Max": max, "exp": exp, "LambertW": c.lambertw,
+        "Abs": abs, "Min": min, "Max": max, "exp": exp, "Nonzero": lambda u: u or c.one,
+        "LambertW": c.lambertw,
         "loggamma": lambda z: c.re(c.loggamma(z)),
     }  # fmt: skip
 

@@ -57,7 +57,7 @@ class Signs:
         return self._of_function(e)
 
     def _of_function(self, e: Expr) -> int | None:
-        if isinstance(e, _POSITIVE):
+        if isinstance(e, _POSITIVE) or e.func.__name__ == "Nonzero":
             return 1
         if isinstance(e, _ODD):
             return self(e.args[0])

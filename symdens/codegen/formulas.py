@@ -103,7 +103,6 @@ class Formulas:
         self._range("support", "Where the density is defined.", family.support)
         self._value("log_density", "ln p(x).", self._at_closed_ends(record.log_density))
         slopes = {u: expand_logs(derivative(record.log_density, u), signs) for u in record.unknowns}
-        slopes = {u: sp.Add(*map(self._off_kinks, sp.Add.make_args(e))) for u, e in slopes.items()}
         self._table("gradient", "The derivative of ln p(x) by each unknown.", slopes)
 
     def _at_closed_ends(self, log_p: Expr) -> Expr:
@@ -130,20 +129,6 @@ class Formulas:
             return term
 
         return sp.Add(*map(guarded, sp.Add.make_args(log_p)))
-
-    def _off_kinks(self, term: Expr) -> Expr:
-        """Give |r|ᵖ·ln|r| and its like their limit, 0, on the kink itself."""
-        singular = [f.args[0] for f in term.atoms(sp.log)] + [
-            f.base for f in term.atoms(sp.Pow) if f.exp.is_negative
-        ]
-        for r in sorted(
-            {b for e in singular for b in e.atoms(sp.Abs) if sp.Mul.make_args(e).count(b)}, key=str
-        ):
-            if self.statistics.tied(r) and r.has(self.x):
-                term = sp.Piecewise(
-                    (0, sp.Eq(r.args[0], 0, evaluate=False)), (term, True), evaluate=False
-                )
-        return term
 
     def _slope(self, e: Expr, by: Symbol) -> Expr:
         raw = self.statistics.derivative(e, by)
@@ -227,7 +212,7 @@ class Formulas:
         return self.print(term)
 
     def _terms(self, statistics: list[Statistic]) -> None:
-        terms = [self._stable(self._off_kinks(each.term)) for each in statistics]
+        terms = [self._stable(each.term) for each in statistics]
         logs = {f.args[0] for term in terms for f in term.atoms(sp.log)}
         # With ln x at hand, exp(k·ln x) is cheaper than a power.
         powers = {

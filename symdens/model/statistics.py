@@ -103,8 +103,9 @@ class Statistics:
 
     def tidy(self, e: Expr) -> Expr:
         """The shortest form, under a root too."""
-        if e.is_Pow and e.exp == sp.S.Half:
-            return sp.sqrt(self.tidy(e.base))
+        roots = [f for f in sp.Mul.make_args(e) if f.is_Pow and f.exp == sp.S.Half]
+        if roots:
+            return e.xreplace({root: sp.sqrt(self.tidy(root.base)) for root in roots})
         return min(self.about_the_means(e), tidy(e), key=length)
 
     def derivative(self, e: Expr, by: Symbol) -> Expr:

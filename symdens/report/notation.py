@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -13,6 +14,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from ..algebra.calculus import Nonzero
 from ..model.statistics import Statistic
 
 _LOWER = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
@@ -32,13 +34,13 @@ def _name_parts(symbol: Symbol) -> tuple[str, str]:
 
 
 def _joined(e: Expr) -> Expr:
-    """θ·θᵏ as θ^(k+1)."""
+    """θ·θᵏ as θ^(k+1), and no guard against 0·ln 0."""
 
     def join(product: Expr) -> Expr:
         bases = [factor.as_base_exp()[0] for factor in product.args]
         return sp.powsimp(product, combine="exp") if len(set(bases)) < len(bases) else product
 
-    return e.replace(lambda part: part.is_Mul, join)
+    return e.replace(Nonzero, lambda u: u).replace(lambda part: part.is_Mul, join)
 
 
 def _one_radical(e: Expr) -> Expr | None:
@@ -68,7 +70,10 @@ class _Textbook:
 
     def __init__(self, variable: Symbol, statistics: Iterable[Statistic], **settings: Any) -> None:
         super().__init__(settings)  # type: ignore[call-arg]
-        self.x, self.statistics = variable, {each.symbol: each for each in statistics}
+        self.x = variable
+        self.statistics = {
+            each.symbol: replace(each, term=_joined(each.term)) for each in statistics
+        }
 
     def _as_ordered_terms(self, e: Expr, order: str | None = None) -> list[Expr]:
         terms = e.as_ordered_terms()
@@ -198,7 +203,7 @@ class Text(_Textbook, StrPrinter):  # type: ignore[misc]
     def _print_Function(self, e: Expr) -> str:
         name, args = e.func.__name__, [self._print(arg) for arg in e.args]
         if name == "log":
-            bare = e.args[0].is_Symbol or e.args[0].func.__name__ in ("p", "Integer", "Pi")
+            bare = e.args[0].is_Symbol or e.args[0].func.__name__ in ("p", "gamma", "Integer", "Pi")
             return f"ln {args[0]}" if bare else f"ln({args[0]})"
         if name == "Abs":
             return f"|{args[0]}|"

@@ -125,6 +125,7 @@ def _precise(digits: int, _thread: int) -> Arithmetic:
         "logaddexp": lambda a, b: max(a, b) + c.log1p(c.exp(-abs(tame(a - b)))),
         "maximum": lambda a, b: c.convert(max(a, b)),
         "minimum": lambda a, b: c.convert(min(a, b)),
+        "nonzero": special.nonzero,
         "partial": lambda name, orders, *point: special.differentiate(c, name, orders, *point),
         "ratio": c.fdiv,
         "where": lambda condition, a, b: c.convert(a if condition else b),

@@ -25,30 +25,45 @@ def digits_for(*values: Any) -> int:
     return 50 * (2 + int(3 * max(sizes, default=0) / 50))
 
 
-def _evaluate(model: Model, formula: Formula, params: Values, x: Any, key: str = "") -> Any:
-    """A formula in x, or its entry `key`, at a flat array of points inside the support."""
+def _evaluate(
+    model: Model, formula: Formula, params: Values, x: Any, key: str = "", bulk: bool = False
+) -> Any:
+    """A formula in x, or its entry `key`, at points inside the support.
+
+    With `bulk`, for quadrature, no care is spent where a log-density shows next to no mass.
+    """
 
     def at(points: Any, arithmetic: Any = FLOAT) -> Any:
         values = {name: arithmetic.number(value) for name, value in params.items()}
         result = arithmetic.call(formula, {**values, model.variable: points})
         return result[key] if key else result
 
-    result = np.empty(len(x))
-    if not len(x):
-        return result
-    with np.errstate(all="ignore"):
-        for start in range(0, len(x), BLOCK):
-            result[start : start + BLOCK] = at(x[start : start + BLOCK])
-        probe = np.append(x[:: len(x) // PROBE + 1], [x.min(), x.max()])
-        value, error = parts(at(Tracked.exact(probe), TRACKED))
+    def doubtful(points: Any) -> Any:
+        value, error, _ = np.broadcast_arrays(*parts(at(Tracked.exact(points), TRACKED)), points)
         # A log-density is right to 1e-12 of 1 or of itself; a score, of its own typical size.
-        floor = np.abs(value).mean() if key else 1
-        doubtful = np.isfinite(value) & ~(error <= TOLERANCE * np.maximum(np.abs(value), floor))
-        again = np.full(len(x), True) if doubtful.any() else ~np.isfinite(result)
+        floor = np.abs(value[np.isfinite(value)]).mean() if key and np.isfinite(value).any() else 1
+        wrong = np.isfinite(value) & ~(error <= TOLERANCE * np.maximum(np.abs(value), floor))
+        if bulk and wrong.any():
+            weight = value + np.log(np.abs(points) + 1e-300)
+            best = np.max(weight - error, where=np.isfinite(weight - error), initial=-np.inf)
+            wrong &= (error > 10 * TOLERANCE) & (weight + error > max(best, 0) - 60)
+        return wrong
+
+    shape, x = np.shape(x), np.ravel(x)
+    result, blocks = np.empty(len(x)), [slice(i, i + BLOCK) for i in range(0, len(x), BLOCK)]
+    with np.errstate(all="ignore"):
+        for block in blocks:
+            result[block] = at(x[block])
+        again = ~np.isfinite(result) if not bulk else np.full(len(x), np.isnan(result).all())
+        if len(x) and (
+            len(x) < 64 * PROBE
+            or doubtful(np.append(x[:: len(x) // PROBE], [x.min(), x.max()])).any()
+        ):
+            again |= np.concatenate([doubtful(x[block]) for block in blocks])
         if again.any():
             arithmetic = precise(digits_for(*params.values()) - 50)
             result[again] = interpolated(partial(at, arithmetic=arithmetic), x[again], arithmetic)
-    return result
+    return result.reshape(shape)
 
 
 def distribution(model: Model, given: Mapping[str, Any]) -> Distribution:
@@ -58,11 +73,12 @@ def distribution(model: Model, given: Mapping[str, Any]) -> Distribution:
         breaks = FLOAT.call(model.breaks, params) if model.breaks else ()
         support = FLOAT.call(model.support, params)
     hints = [float(each) for each in (*breaks, *params.values())]
-    return Distribution(partial(_log_density, model, params), support, hints)
+    log_density = partial(_log_density, model, params)
+    return Distribution(log_density, support, hints, partial(log_density, bulk=True))
 
 
-def _log_density(model: Model, params: Values, x: Any) -> Any:
-    return _evaluate(model, model.log_density, params, np.ravel(x)).reshape(np.shape(x))
+def _log_density(model: Model, params: Values, x: Any, bulk: bool = False) -> Any:
+    return _evaluate(model, model.log_density, params, x, bulk=bulk)
 
 
 def logpdf(model: Model, x: Any, given: Mapping[str, Any]) -> Any:

@@ -23,15 +23,23 @@ class Distribution:
     """The distribution whose density, or mass on integers, is proportional to exp(logpdf).
 
     `logpdf` takes an array of points inside the support. `hints` are points that may be near the
-    mass, or be kinks or jumps. Tables are built on first use.
+    mass, or be kinks or jumps. Tables are built on first use, from `bulk` if it is given: a cheaper
+    `logpdf` that need be right only where there is mass.
 
     >>> waits = Distribution(lambda x: np.log(x) - x, Interval(0, inf))
     >>> print(f"{waits.mass():.9f} {waits.mean():.9f} {waits.cdf(1):.9f} {waits.median():.9f}")
     1.000000000 2.000000000 0.264241118 1.678346990
     """
 
-    def __init__(self, logpdf: Function, support: Interval, hints: Sequence[float] = ()) -> None:
-        self._logpdf, self.support, self.hints = logpdf, support, tuple(hints)
+    def __init__(
+        self,
+        logpdf: Function,
+        support: Interval,
+        hints: Sequence[float] = (),
+        bulk: Function | None = None,
+    ) -> None:
+        self._logpdf, self._bulk = logpdf, bulk or logpdf
+        self.support, self.hints = support, tuple(hints)
 
     @np.errstate(all="ignore")
     def logpdf(self, x: ArrayLike) -> Any:
@@ -39,7 +47,7 @@ class Distribution:
         x = np.asarray(x, dtype=float)
         inside = self.support.contains(x) & np.isfinite(x)
         result = np.where(np.isnan(x), np.nan, -inf)
-        result[inside] = np.fmax(self._level(x[inside]), -inf)  # NaN is overflow, far in a tail
+        result[inside] = np.fmax(_evaluate(self._logpdf, x[inside]), -inf)  # NaN is overflow
         return result[()]
 
     @np.errstate(all="ignore")
@@ -163,7 +171,7 @@ class Distribution:
         return result[()]
 
     def _level(self, x: Floats) -> Floats:
-        return _evaluate(self._logpdf, x)
+        return _evaluate(self._bulk, x)
 
     @cached_property
     def _ends(self) -> tuple[float, float]:

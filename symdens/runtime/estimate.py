@@ -13,9 +13,10 @@ import numpy as np
 
 from .arithmetic import FLOAT, TRACKED, Values, finite, precise
 from .condense import condensed
+from .coordinates import travel, unbounded
 from .density import digits_for
 from .errors import NoSolutionError
-from .newton import Peak, unbounded
+from .newton import Peak
 from .pins import inside, settle
 from .search import starts
 from .surface import Surface
@@ -213,7 +214,9 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
     if smooth and all(matrix[i][i] > 0 for i in range(len(smooth))):
         unit = context.diag([1 / context.sqrt(matrix[i][i]) for i in range(len(smooth))])
         spectrum, axes = context.eigsy(unit * context.matrix(matrix) * unit)
-        if min(spectrum) > context.eps * 1e10:
+        if peak and not edges and min(spectrum) <= 1e-45:
+            return Runaway(float(height), params, stalled=True)  # a level ridge
+        if min(spectrum) > 1e-45:
             cov = unit * axes * context.diag([1 / each for each in spectrum]) * axes.T * unit
             roots = np.array([context.sqrt(cov[i, i]) for i in range(len(smooth))])
             deviations = roots.astype(float)
@@ -239,11 +242,10 @@ def _nearest_end(value: Any, lo: float, hi: float) -> float:
 
 
 def _runaway(surface: Surface, peak: Peak) -> Runaway:
-    names, arithmetic, heading = surface.model.iterated, surface.arithmetic, {}
-    for name, box, start, end in zip(names, surface.box, peak.start, peak.point, strict=True):
-        path = unbounded(box, arithmetic.array([start, end]), arithmetic).astype(float)
-        drift = np.diff(np.arcsinh(path) if box.hi == np.inf == -box.lo else path)[0]
-        if abs(drift) > 4 and not surface.model[name].periodic:
+    names, heading = surface.model.iterated, {}
+    drifts = travel(surface.box, peak.start, peak.point, surface.arithmetic)
+    for name, box, drift in zip(names, surface.box, drifts, strict=True):
+        if abs(drift) > max(4, np.abs(drifts).max() / 8) and not surface.model[name].periodic:
             heading[name] = float(box.hi if drift > 0 else box.lo)
     stalled = dict(zip(names, map(float, peak.point), strict=True))
     return Runaway(float(peak.value), heading or stalled, stalled=not heading)

@@ -93,7 +93,7 @@ def _movement(model: Model, runaway: Runaway, units: Units) -> str:
 def _no_maximum(model: Model, runaway: Runaway, units: Units) -> str:
     movement = _movement(model, runaway, units)
     reason = (
-        f"near {movement} it is flat, undefined, or cut off by a condition on the parameters"
+        f"near {movement} it is unbounded, level, or cut off by a condition on the parameters"
         if runaway.stalled
         else f"it keeps rising as {movement}"
     )

@@ -1,4 +1,9 @@
-"""Safeguarded Newton ascent from many starts at once, in float64 or in mpmath."""
+"""Safeguarded Newton ascent from many starts at once, in float64 or in mpmath.
+
+The step is Newton's along each eigenvector of the Hessian, turned uphill where the curvature has
+the wrong sign and cut to a trust radius. Convergence needs a negative definite Hessian and a tiny
+step, so neither a plateau nor a slope that flattens toward infinity passes.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +12,22 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import Arithmetic, finite
-from .interval import Interval
+from .arithmetic import finite
+from .coordinates import bounded, is_line, unbounded
 from .surface import Surface
+
+LAGGARDS_AFTER = 40  # iterations; from then on only the leading ascents go on
 
 
 @dataclass(frozen=True)
 class Peak:
-    """Where one ascent ended. `drift` is how far it went, in the unconstrained coordinates."""
+    """Where one ascent began and ended, and which unknowns it held fixed."""
 
+    start: Any
     point: Any
     value: Any
     converged: bool
     pinned: Any
-    start: Any
-    drift: Any
 
 
 @dataclass(frozen=True)
@@ -34,103 +40,127 @@ class Patience:
     iterations: int
 
 
-QUICK = Patience(step=3e-8, gain=1e-11, distance=40, iterations=80)
-CAREFUL = Patience(step=1e-12, gain=1e-20, distance=110, iterations=200)
-
-
-def unbounded(domain: Interval, theta: Any, arithmetic: Arithmetic) -> Any:
-    """The coordinate on the whole line: a logarithm or a logit of the distance to the ends."""
-    if domain.lo == -np.inf and domain.hi == np.inf:
-        return theta
-    above = arithmetic.each("log", theta - domain.lo) if domain.lo > -np.inf else 0
-    below = arithmetic.each("log", -(theta - domain.hi)) if domain.hi < np.inf else 0
-    return above - below
-
-
-def bounded(domain: Interval, u: Any, arithmetic: Arithmetic) -> tuple[Any, Any, Any]:
-    """The inverse of `unbounded`, with its first and second derivatives."""
-    if domain.hi == np.inf:
-        if domain.lo == -np.inf:
-            return u, 1, 0
-        return (e := arithmetic.each("exp", u)) + domain.lo, e, e
-    if domain.lo == -np.inf:
-        return -(e := arithmetic.each("exp", -u)) + domain.hi, e, -e
-    p, q = arithmetic.each("expit", u), arithmetic.each("expit", -u)
-    slope = p * q * (domain.hi - domain.lo)
-    return q * domain.lo + p * domain.hi, slope, slope * (q - p)
+QUICK = Patience(step=3e-8, gain=1e-11, distance=40, iterations=200)
+CAREFUL = Patience(step=1e-12, gain=1e-18, distance=80, iterations=60)
 
 
 def climb(surface: Surface, starts: Any, pinned: Any = False) -> list[Peak]:
-    """Ascend from each row of `starts`, holding the coordinates that are `pinned`.
-
-    The step is Newton's along each eigenvector of the Hessian, turned uphill where the curvature
-    has the wrong sign and cut to a trust radius. Convergence needs a negative definite Hessian
-    and a tiny step, so neither a plateau nor a slope that flattens toward infinity passes.
-    """
-    arithmetic, box = surface.arithmetic, surface.box
-    patience = QUICK if arithmetic.context is None else CAREFUL
-    starts = arithmetic.array(starts)
-    pinned = np.broadcast_to(pinned, starts.shape)
-    linear = np.array([each.lo == -np.inf and each.hi == np.inf for each in box])
-    u = np.stack([unbounded(d, starts[:, j], arithmetic) for j, d in enumerate(box)], 1)
-    u[pinned] = 0
-    origin, identity = u.copy(), np.eye(len(box), dtype=int)
-
-    def place(rows: Any, u: Any) -> tuple[Any, Any, Any]:
-        maps = np.empty((3, *u.shape), u.dtype)
-        for j, domain in enumerate(box):
-            maps[0, :, j], maps[1, :, j], maps[2, :, j] = bounded(domain, u[:, j], arithmetic)
-        return np.where(pinned[rows], starts[rows], maps[0]), maps[1], maps[2]
-
-    def look(rows: Any, u: Any) -> tuple[Any, Any, Any]:
-        theta, slope, bend = place(rows, u)
-        value, gradient, hessian = surface(theta)
-        hessian = hessian * slope[:, :, None] * slope[:, None, :]
-        hessian = hessian + identity * np.where(pinned[rows], 0, gradient * bend)[:, None, :]
-        hessian = np.where(pinned[rows, :, None] | pinned[rows, None, :], -identity, hessian)
-        gradient = np.where(pinned[rows], 0, gradient * slope)
-        valid = finite(value + gradient.sum(1) + hessian.sum((1, 2)))
-        return np.where(valid, value, -np.inf), gradient, hessian
-
-    def distance(u: Any) -> Any:
-        return np.where(linear, np.arcsinh(u.astype(float)), u.astype(float))
-
-    value, gradient, hessian = look(np.arange(len(u)), u)
-    radius, streak = np.ones(len(u)), np.zeros(len(u))
-    converged, rows = np.full(len(u), False), np.flatnonzero(value > -np.inf)
-    for _ in range(patience.iterations):
+    """Ascend from each row of `starts`, holding the coordinates that are `pinned`."""
+    ascents = _Ascents(surface, starts, pinned)
+    rows = np.flatnonzero(ascents.value > -np.inf)
+    for iteration in range(ascents.patience.iterations):
         if not len(rows):
             break
-        curvature, axes = arithmetic.eigh(-hessian[rows])
-        pull = (axes * gradient[rows, :, None]).sum(1)
-        firm = np.abs(curvature) + 1e-300
-        # Toward an asymptote Newton's steps keep one length, so a run of long steps is stretched.
-        boost = np.where(np.abs(pull) > firm / 8, 2 ** np.maximum(streak[rows, None] - 3, 0), 1)
-        along = pull / np.maximum(firm / boost, np.abs(pull) / radius[rows, None])
-        step = (axes * along[:, None, :]).sum(2)
-        size = np.where(linear, np.maximum(np.abs(u[rows]), 1), 1)
-        length = (np.abs(step) / size).max(1).astype(float)
-        gain = (pull * along).sum(1)
-        newton = ((curvature > 0) & (np.abs(pull) < firm * radius[rows, None])).all(1)
-        done = newton & (length <= patience.step) & (gain <= patience.step**2)
-        converged[rows[done]] = True
-        u[rows[done]] += step[done]
-        rows, step, length, gain, newton = (a[~done] for a in (rows, step, length, gain, newton))
-        if not len(rows):
-            break
-        trial = look(rows, u[rows] + step)
-        # So near a maximum the rise is lost in rounding, and only the gradient can be trusted.
-        near = newton & (length < 1e-3) & (gain < patience.gain * 100) & (trial[0] > -np.inf)
-        better = (trial[0] > value[rows]) | near
-        took, longest = rows[better], np.abs(step).max(1).astype(float)
-        u[took] += step[better]
-        value[took], gradient[took], hessian[took] = (each[better] for each in trial)
-        radius[rows] = np.where(better, np.maximum(radius[rows], 3 * longest), longest / 4)
-        streak[rows] = np.where(better & (length > 0.1), streak[rows] + 1, 0)
-        flat = ~near & (gain < patience.gain) & ((length > 0.05) | ~better)
-        far = np.abs(distance(u[rows]) - distance(origin[rows])).max(1) > patience.distance
-        radius[rows] = np.minimum(radius[rows], np.where(linear.any(), np.inf, 16))
-        rows = rows[~(flat | far)]
-    points, drift = place(np.arange(len(u)), u)[0], distance(u) - distance(origin)
-    fields = points, value, converged.tolist(), pinned, starts, drift
+        rows = ascents.advance(rows)
+        if iteration >= LAGGARDS_AFTER:
+            rows = rows[ascents.value[rows] >= np.sort(ascents.value)[-2:][0]]
+    points = ascents.place(slice(None), ascents.u)[0]
+    fields = ascents.starts, points, ascents.value, ascents.converged.tolist(), ascents.pinned
     return [Peak(*row) for row in zip(*fields, strict=True)]
+
+
+class _Ascents:
+    """The state of each ascent, in coordinates u that range over the whole line."""
+
+    def __init__(self, surface: Surface, starts: Any, pinned: Any) -> None:
+        self.surface, self.arithmetic, box = surface, surface.arithmetic, surface.box
+        self.exact = self.arithmetic.context is not None
+        self.patience = CAREFUL if self.exact else QUICK
+        self.starts = self.arithmetic.array(starts)
+        self.pinned = np.zeros(self.starts.shape, bool) | pinned
+        self.any_pinned = bool(self.pinned.any())
+        self.linear = np.array([is_line(domain) for domain in box])
+        self.identity = np.eye(len(box), dtype=int)
+        self.u = np.empty_like(self.starts)
+        for j, domain in enumerate(box):
+            self.u[:, j] = unbounded(domain, self.starts[:, j], self.arithmetic)
+        self.u[self.pinned] = 0
+        self.origin = self._efolds(self.u)
+        self.value, self.gradient, self.hessian = self.look(slice(None), self.u)
+        self.radius, self.streak = np.ones(len(self.u)), np.zeros(len(self.u))
+        self.converged = np.zeros(len(self.u), bool)
+
+    def _efolds(self, u: Any) -> Any:
+        return np.where(self.linear, np.arcsinh(u := u.astype(float)), u)
+
+    def place(self, rows: Any, u: Any) -> tuple[Any, Any, Any]:
+        """The unknowns at u, and their first and second derivatives by u."""
+        theta, slope, bend = np.empty((3, *u.shape), u.dtype)
+        for j, domain in enumerate(self.surface.box):
+            theta[:, j], slope[:, j], bend[:, j] = bounded(domain, u[:, j], self.arithmetic)
+        np.copyto(theta, self.starts[rows], where=self.pinned[rows])
+        return theta, slope, bend
+
+    def look(self, rows: Any, u: Any) -> tuple[Any, Any, Any]:
+        """The value, gradient and Hessian at u."""
+        theta, slope, bend = self.place(rows, u)
+        value, gradient, hessian = self.surface(theta)
+        if self.any_pinned:
+            gradient[pinned := self.pinned[rows]] = 0
+        hessian = hessian * slope[:, :, None] * slope[:, None, :]
+        hessian += self.identity * (gradient * bend)[:, None, :]
+        if self.any_pinned:
+            hessian = np.where(pinned[:, :, None] | pinned[:, None, :], -self.identity, hessian)
+        gradient *= slope
+        value[~finite(value + gradient.sum(1) + hessian.sum((1, 2)))] = -np.inf
+        return value, gradient, hessian
+
+    def advance(self, rows: Any) -> Any:
+        """Try one step in each of these ascents; return those that go on."""
+        patience, u, radius = self.patience, self.u[rows], self.radius[rows, None]
+        curvature, axes = self.arithmetic.eigh(-self.hessian[rows])
+        pull = (axes * self.gradient[rows, :, None]).sum(1)
+        firm, force = np.abs(curvature) + 1e-300, np.abs(pull)
+        newton = ((curvature > 0) & (force < firm * radius)).all(1)
+        if self.streak[rows].max() > 3:
+            # Toward an asymptote Newton's steps keep one length, so a run of long ones is stretched.
+            firm /= np.where(force > firm / 8, 2 ** (self.streak[rows, None] - 3).clip(0), 1)
+        along = pull / np.maximum(firm, force / radius)
+        step, gain = (axes * along[:, None, :]).sum(2), (pull * along).sum(1)
+        length = (np.abs(step) / np.maximum(np.abs(u) * self.linear, 1)).max(1).astype(float)
+        done = newton & (length <= patience.step) & (gain <= patience.step**2)
+        if done.any():
+            self._finish(rows[done], step[done])
+            rows, u, step, length, gain, newton = (
+                each[~done] for each in (rows, u, step, length, gain, newton)
+            )
+            if not len(rows):
+                return rows
+        # So near a maximum the rise is lost in rounding, and only the gradient can be trusted.
+        near = newton & (length < 1e-3) & (gain < patience.gain * 100)
+        better = self._try(rows, u + step, near)
+        longest = np.abs(step).max(1).astype(float)
+        self.radius[rows] = np.where(
+            better, np.maximum(self.radius[rows], 3 * longest), longest / 4
+        )
+        self.streak[rows] = (self.streak[rows] + 1) * (better & (length > 0.1))
+        flat = ~near & (gain < patience.gain) & ((length > 0.05) | ~better)
+        stuck = ~better & ~newton & (length < 1e4 * patience.step**1.5)
+        far = np.abs(self._efolds(self.u[rows]) - self.origin[rows]).max(1) > patience.distance
+        return rows[~(flat | stuck | far)]
+
+    def _finish(self, rows: Any, step: Any) -> None:
+        self.u[rows] += step
+        self.converged[rows] = True
+        if self.exact:  # Newton's method also creeps up to an inflection, beyond which it is higher
+            beyond = self.look(rows, self.u[rows] + 1000 * step)[0]
+            self.converged[rows] = beyond <= self.value[rows] + 1e-60 * (1 + abs(self.value[rows]))
+
+    def _try(self, rows: Any, u: Any, near: Any, correct: bool = True) -> Any:
+        """Move to u where that is higher, and say where it was."""
+        value, gradient, hessian = self.look(rows, u)
+        valid = value > -np.inf
+        better = (value > self.value[rows]) | (near & valid)
+        took = rows[better]
+        self.u[took], self.value[took] = u[better], value[better]
+        self.gradient[took], self.hessian[took] = gradient[better], hessian[better]
+        retry = valid & ~better
+        if correct and len(self.linear) > 1 and retry.any():
+            # A straight step leaves a curved ridge; go back up its steep sides before giving up.
+            curvature, axes = self.arithmetic.eigh(-hessian[retry])
+            pull = (axes * gradient[retry, :, None]).sum(1)
+            along = pull / (np.abs(curvature) + np.abs(pull) + 1e-300)
+            along[:, 0] = 0
+            u = u[retry] + (axes * along[:, None, :]).sum(2)
+            better[retry] = self._try(rows[retry], u, near[retry], correct=False)
+        return better

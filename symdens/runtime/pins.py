@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, arguments
+from .coordinates import travel
 from .newton import Peak, climb
 from .surface import Surface
 
@@ -45,10 +46,13 @@ def _no_lower(peak: Peak, other: Peak) -> bool:
 
 def _to_edge(surface: Surface, peak: Peak) -> Peak:
     """Finish an ascent that was heading for a closed edge."""
-    for j in np.argsort(-np.abs(peak.drift)):
-        domain, down = surface.box[j], peak.drift[j] < 0
+    if peak.converged or not peak.value > -np.inf:
+        return peak
+    drift = travel(surface.box, peak.start, peak.point, surface.arithmetic)
+    for j in np.argsort(-np.abs(drift)):
+        domain, down = surface.box[j], drift[j] < 0
         closed = domain.lo_closed if down else domain.hi_closed
-        if closed and not (peak.converged or peak.pinned[j]) and peak.value > -np.inf:
+        if closed and not peak.pinned[j]:
             edge = inside(surface, domain.lo if down else domain.hi, down)
             (there,) = _pin(surface, peak, int(j), [edge])
             if _no_lower(there, peak):

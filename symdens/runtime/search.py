@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT
+from .coordinates import bounded, is_line, unbounded
 from .interval import Interval
 from .model import Model, Parameter
-from .newton import Peak, bounded, unbounded
+from .newton import Peak
 from .pins import settle
 from .surface import Surface
 
@@ -95,7 +96,7 @@ def _trials(model: Model, parameter: Parameter, domain: Interval, x: Any) -> Any
     """Sorted values of one unknown that are worth a look, for the sorted observations x."""
     if parameter.periodic:
         return np.linspace(parameter.domain.lo, parameter.domain.hi, 24, endpoint=False)
-    linear = domain.lo == -np.inf and domain.hi == np.inf
+    linear = is_line(domain)
     if linear and parameter.shifts:
         return np.unique(x)
     u = np.array([-6, -4, -3, -2, -1.5, -1, -0.5, -0.2, 0.1, 0.4, 0.7, 1, 1.5, 2, 3, 4, 6])

@@ -45,7 +45,8 @@ __all__ = [
     "absolute", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "cos",
     "cosh", "digamma", "erf", "erfc", "euler_gamma", "exp", "expit", "expm1", "floor", "gamma",
     "gammainc", "gammaincc", "gammaln", "ive", "kve", "lambertw", "log", "log1mexp", "log1p",
-    "log_ndtr", "logaddexp", "maximum", "minimum", "partial", "pi", "polygamma", "ratio", "sign",
+    "log_ndtr", "logaddexp", "maximum", "minimum", "nonzero",
+    "partial", "pi", "polygamma", "ratio", "sign",
     "sin", "sinh", "sqrt", "tan", "tanh", "where", "xlog1py", "xlogy", "zeta",
 ]  # fmt: skip
 
@@ -55,6 +56,11 @@ gamma, gammainc, gammaincc, kve = sc.gamma, sc.gammainc, sc.gammaincc, sc.kve
 def ratio(numerator: int, denominator: int) -> Any:
     """A fraction, rounded only to the precision in use."""
     return np.float64(numerator / denominator)
+
+
+def nonzero(u: Any) -> Any:
+    """u, or 1 where u is 0: there u**p * log(nonzero(u)) takes its limit, 0."""
+    return u + (u == 0)
 
 
 def log1mexp(z: Any) -> Any:

@@ -172,7 +172,7 @@ def solve(record: Estimation, module: ModuleType, oracle: Oracle, trial: Trial) 
 
 def solved(record: Estimation, module: ModuleType, oracle: Oracle, seed: int) -> list[Case]:
     """Up to three sampled cases; the samples grow until they have maxima."""
-    first = 11 if not record.equations else 15 * len(record.unknowns)
-    sizes = [first * growth + i % 2 for i, growth in enumerate((1, 1, 1, 2, 2, 4, 4, 8, 8, 16))]
+    first = 11 if not record.equations else (15, 30, 90)[min(len(record.unknowns), 3) - 1]
+    sizes = [first * growth + i % 2 for i, growth in enumerate((1, 1, 1, 2, 2, 3, 3, 4, 8, 8))]
     cases = (solve(record, module, oracle, t) for t in sampled(record, module, sizes, seed))
     return list(islice(filter(None, cases), 3))

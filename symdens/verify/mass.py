@@ -12,6 +12,7 @@ from ..model.space import Member, breaks
 
 NEGLIGIBLE = 1e-36
 MOST_TERMS = 600
+ORDER = 24
 
 
 def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[Any], Any]:
@@ -49,7 +50,9 @@ def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[
         def integrand(s: Any) -> Any:
             if fine.isinf(end):
                 step = width * fine.exp(s)
-                return careful(start + fine.sign(end) * (step - width)) * step
+                return (careful if support.integer else plain)(
+                    start + fine.sign(end) * (step - width)
+                ) * step
             gap = (start - end) * fine.exp(-s)
             return careful(end + gap) * abs(gap)
 
@@ -75,11 +78,17 @@ def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[
             previous = term
         if not fine.isinf(end):
             return total + series(k + step, step, end)
-        k += step  # Euler and Maclaurin's formula for the rest
-        slopes = list(fine.diffs(lambda t: careful(k + step * t), 0, 13))
-        terms = [fine.bernoulli(n) / fine.factorial(n) * slopes[n - 1] for n in range(2, 15, 2)]
-        errors.append(abs(terms[-1]))
-        return total + toward(fine.mpf(k), end, abs(k)) + slopes[0] / 2 - fine.fsum(terms)
+        # Gregory's formula: the rest is an integral, and a series in the differences at its start.
+        k += step
+        row, weights = [careful(k + step * i) for i in range(ORDER)], [fine.one]
+        for n in range(1, ORDER + 1):
+            weights.append(
+                fine.fsum((-1) ** (j + 1) * weights[n - j] / (j + 1) for j in range(1, n + 1))
+            )
+            total += (term := weights[n] * row[0])
+            row = [b - a for a, b in pairwise(row)]
+        errors.append(abs(term))
+        return total + toward(fine.mpf(k), end, abs(k))
 
     if support.integer:
         marks = [int(cut) for cut in cuts]
