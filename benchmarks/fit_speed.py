@@ -25,7 +25,7 @@ PEERS = {
     "weibull": (stats.weibull_min(1.7, scale=12), {"floc": 0}),
     "nakagami": (stats.nakagami(1.9, scale=3), {"floc": 0}),
     "cauchy": (stats.cauchy(3, 2), {}),
-    "student_t": (stats.t(4.5, 3, 2), {}),
+    "student_t": (stats.t(3.1, 3, 2), {}),
 }
 
 

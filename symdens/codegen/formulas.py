@@ -153,17 +153,19 @@ class Formulas:
         needed = self.statistics.within(
             record.objective, *record.solutions.values(), *equations, *ends, *matrices
         )
-        self._fixed([each for each in needed if not self.statistics.tied(each.term)])
+        if fixed := [each for each in needed if not self.statistics.tied(each.term)]:
+            self._fixed(fixed)
         if varying := [each for each in needed if self.statistics.tied(each.term)]:
             self._terms(varying)
-        self._solution()
+        if record.solutions:
+            self._solution()
         self._value("mean_loglik", "The log-likelihood over N.", record.objective)
         if equations:
             doc = (
                 "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
             )
             self._triangle("equations", doc, equations, slopes)
-        if not self.median:
+        if not self.median and (record.solutions or self.regular != iterated):
             self._triangle(
                 "information",
                 "Minus the Hessian of the log-likelihood over N: its lower half.",

@@ -130,6 +130,7 @@ def _model(record: Estimation, formulas: Formulas, printer: Printer) -> str:
         "known": names(record.known) if record.known else "",
         "iterated": names(record.equations) if record.equations else "",
         "regular": names(formulas.regular),
+        "median": "True" * formulas.median,
         "scalable": "True" * bool(moves.powers),
         "unique": "True" * record.unique,
         **{name: f"_{name}" for name in formulas.functions},

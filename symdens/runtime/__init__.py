@@ -2,9 +2,10 @@
 
 from .distribution import Distribution
 from .errors import DataError, ModelError, NoSolutionError, SymdensError
-from .fit import Fit, maximise
+from .fit import maximise
 from .interval import Interval
 from .model import Model, Parameter
+from .result import Fit
 from .sample import Log
 
 __all__ = [

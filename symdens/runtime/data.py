@@ -36,8 +36,8 @@ def as_floats(data: Any) -> NDArray[np.float64]:
         raise DataError("The data hold a number past 1.8e308. Change their units.") from None
 
 
-def read(data: Any, support: Interval, family: str, variable: str) -> Sample:
-    """The data as a sample, every value of which is in the support."""
+def as_sample(data: Any) -> Sample:
+    """The data as a sample, whose values are not yet checked."""
     x = as_floats(data)
     if x.ndim == 2 and x.shape[1] == 1:
         x = x[:, 0]
@@ -45,7 +45,12 @@ def read(data: Any, support: Interval, family: str, variable: str) -> Sample:
         raise DataError(f"The data have shape {x.shape}. Pass one flat sequence of numbers.")
     if not x.size:
         raise DataError("The data are empty. Pass at least one observation.")
-    sample = Sample(x)
+    return Sample(x)
+
+
+def checked(sample: Sample, support: Interval, family: str, variable: str) -> Sample:
+    """The sample, if every value is in the support; many integers come back as a tally."""
+    x = sample.points
     inside = support.contains(sample.min) and support.contains(sample.max)
     if inside and support.integer:
         if x.size >= TALLY_FROM:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, TRACKED, Formula, Values, precise
+from .blocks import in_blocks
 from .condense import interpolated
-from .data import as_floats, read
+from .data import as_floats, as_sample, checked
 from .distribution import Distribution
 from .model import Model
-from .sample import BLOCK, PROBE
+from .sample import PROBE, Sample
 from .tracked import Tracked, parts
 
 TOLERANCE = 1e-12
@@ -50,16 +51,15 @@ def _evaluate(
         return wrong
 
     shape, x = np.shape(x), np.ravel(x)
-    result, blocks = np.empty(len(x)), [slice(i, i + BLOCK) for i in range(0, len(x), BLOCK)]
+    result = np.empty(len(x))
     with np.errstate(all="ignore"):
-        for block in blocks:
-            result[block] = at(x[block])
+        in_blocks(lambda block: np.copyto(result[block], at(x[block])), len(x))
         again = ~np.isfinite(result) if not bulk else np.full(len(x), np.isnan(result).all())
         if len(x) and (
             len(x) < 64 * PROBE
             or doubtful(np.append(x[:: len(x) // PROBE], [x.min(), x.max()])).any()
         ):
-            again |= np.concatenate([doubtful(x[block]) for block in blocks])
+            again |= np.concatenate(in_blocks(lambda block: doubtful(x[block]), len(x)))
         if again.any():
             arithmetic = precise(digits_for(*params.values()) - 50)
             result[again] = interpolated(partial(at, arithmetic=arithmetic), x[again], arithmetic)
@@ -86,9 +86,7 @@ def logpdf(model: Model, x: Any, given: Mapping[str, Any]) -> Any:
     return distribution(model, given).logpdf(as_floats(x))
 
 
-def _total(model: Model, formula: Formula, data: Any, given: Mapping[str, Any], key: str) -> float:
-    params = model.accept(given)
-    sample = read(data, FLOAT.call(model.support, params), model.name, model.variable)
+def _total(model: Model, formula: Formula, params: Values, sample: Sample, key: str = "") -> float:
     terms = _evaluate(model, formula, params, sample.points, key)
     with np.errstate(all="ignore"):
         return float((terms if sample.weights is None else terms * sample.weights).sum())
@@ -97,13 +95,16 @@ def _total(model: Model, formula: Formula, data: Any, given: Mapping[str, Any], 
 def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     """The log-likelihood; −inf if an observation is outside the support at these parameters."""
     params = model.accept(given)
-    if model.reach:
-        sample = read(data, FLOAT.call(model.reach, params), model.name, model.variable)
-        if not FLOAT.call(model.support, params).contains(np.array([sample.min, sample.max])).all():
-            return -np.inf
-    return _total(model, model.log_density, data, given, "")
+    reach = FLOAT.call(model.reach or model.support, params)
+    sample = checked(as_sample(data), reach, model.name, model.variable)
+    if not FLOAT.call(model.support, params).contains(np.array([sample.min, sample.max])).all():
+        return -np.inf
+    return _total(model, model.log_density, params, sample)
 
 
 def score(model: Model, data: Any, given: Mapping[str, Any]) -> dict[str, float]:
     """The derivative of the log-likelihood by each unknown."""
-    return {p.label: _total(model, model.gradient, data, given, p.name) for p in model.unknowns}
+    params = model.accept(given)
+    support = FLOAT.call(model.support, params)
+    sample = checked(as_sample(data), support, model.name, model.variable)
+    return {p.label: _total(model, model.gradient, params, sample, p.name) for p in model.unknowns}

@@ -38,6 +38,10 @@ class Parameter:
         return self.spelling or self.name
 
 
+def _nothing() -> Values:
+    return {}
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """The formulas of one estimation problem. Each is called with the values that it names."""
@@ -48,11 +52,12 @@ class Model:
     support: Formula  # parameters → Interval
     log_density: Formula
     gradient: Formula  # of log_density, by unknown
-    statistics: Formula  # sample, constants → the means that no iteration changes
-    solution: Formula  # → the unknowns that have formulas
     mean_loglik: Formula
     regular: tuple[str, ...]  # the unknowns that have a standard error
-    information: Formula | None = None  # −Hessian in those; none if a median is among them
+    statistics: Formula = _nothing  # sample, constants → the means that no iteration changes
+    solution: Formula = _nothing  # → the unknowns that have formulas
+    information: Formula | None = None  # −Hessian in `regular`, unless `equations` has it
+    median: bool = False  # a median is among the solutions, so the estimate is on a kink
     known: tuple[str, ...] = ()
     iterated: tuple[str, ...] = ()  # the unknowns that have no formula
     terms: Formula | None = None  # x, iterated → what is averaged anew at each iteration

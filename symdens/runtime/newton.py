@@ -36,12 +36,12 @@ class Patience:
 
     step: float
     gain: float
-    distance: float
+    distance: float  # in e-folds, for each digit of the arithmetic
     iterations: int
 
 
-QUICK = Patience(step=3e-8, gain=1e-11, distance=40, iterations=200)
-CAREFUL = Patience(step=1e-12, gain=1e-18, distance=80, iterations=60)
+QUICK = Patience(step=3e-8, gain=1e-11, distance=2.5, iterations=200)
+CAREFUL = Patience(step=1e-12, gain=1e-18, distance=0.8, iterations=60)
 
 
 def climb(surface: Surface, starts: Any, pinned: Any = False) -> list[Peak]:
@@ -136,7 +136,8 @@ class _Ascents:
         self.streak[rows] = (self.streak[rows] + 1) * (better & (length > 0.1))
         flat = ~near & (gain < patience.gain) & ((length > 0.05) | ~better)
         stuck = ~better & ~newton & (length < 1e4 * patience.step**1.5)
-        far = np.abs(self._efolds(self.u[rows]) - self.origin[rows]).max(1) > patience.distance
+        reach = patience.distance * (self.arithmetic.context.dps if self.exact else 16)
+        far = np.abs(self._efolds(self.u[rows]) - self.origin[rows]).max(1) > reach
         return rows[~(flat | stuck | far)]
 
     def _finish(self, rows: Any, step: Any) -> None:

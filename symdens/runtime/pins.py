@@ -27,7 +27,11 @@ def settle(surface: Surface, starts: Any, growth: float = 0, pinned: Any = False
         return []
     peaks = [_to_edge(surface, peak) for peak in climb(surface, starts, pinned)]
     if surface.model.kinks and surface.arithmetic is FLOAT:
-        peaks += _on_kinks(surface, max(peaks, key=lambda peak: peak.value), growth)
+        # The highest ascent may be on its way to a spike, so the highest that stayed put counts too.
+        ranked = sorted(peaks, key=lambda peak: -peak.value)
+        calm = [p for p in ranked if np.abs(travel(surface.box, p.start, p.point, FLOAT)).max() < 2]
+        for peak in ranked[:1] + [p for p in calm[:1] if p is not ranked[0]]:
+            peaks += _on_kinks(surface, peak, growth)
     for j, domain in enumerate(surface.box):
         if domain.integer:
             peaks = [each for peak in peaks for each in _at_integers(surface, peak, j)]

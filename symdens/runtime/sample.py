@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, TRACKED, Arithmetic, Values
+from .blocks import BLOCK, in_blocks
 from .tracked import ROUNDING, Tracked, parts
 
-BLOCK = 2**15  # floats per array, so that a formula's temporaries stay in the cache
+ROW = 4096  # below the length at which BLAS starts threads, whose number would change the sum
 PROBE = 48
+_ONES = np.ones(ROW)
 Term = Callable[[Any], Any]
 
 
@@ -90,51 +92,50 @@ class Sample:
         """Both from one pass, centred near the mean so that an offset costs no digits."""
 
         def about(centre: Any) -> tuple[Any, Any]:
-            both = self.means(lambda x: {"1": (y := term(x) - centre), "2": Square(y)})
+            def powers(x: Any) -> Values:
+                return {"1": (y := term(x) - centre if centre else term(x)), "2": Square(y)}
+
+            both = self.means(powers)
             return both["1"], both["2"] - both["1"] ** 2
 
-        centre = parts(term(self.middle_of_probe))[0]
+        low, centre, high = (parts(term(x))[0] for x in self._quartiles)
+        centre = centre if abs(centre) > 3 * abs(high - low) else 0  # which saves a subtraction
         offset, variance = about(centre)
-        if offset**2 > 4 * variance:
+        if offset**2 > 32 * variance:
             centre = centre + parts(offset)[0]
             offset, variance = about(centre)
         return centre + offset, variance
 
     def means(self, terms: Callable[[Any], Values], rows: int = 1) -> Values:
         """The mean of each named term; a term may have `rows` rows, one for each trial point."""
-        sums: dict[str, list[Any]] = {}
-        for x, weights in self._blocks(rows):
-            for name, term in terms(x).items():
-                sums.setdefault(name, []).append(self._sum(term, weights))
+
+        def sums(block: Any) -> Values:
+            x, weights = self.points[block], None if self.weights is None else self.weights[block]
+            if self.arithmetic.context is None:
+                x = Tracked.exact(self.seen(x)) if self.arithmetic is TRACKED else self.seen(x)
+            return {name: self._sum(term, weights) for name, term in terms(x).items()}
+
+        if self.arithmetic.context:
+            found = [sums(i) for i in range(len(self.points))]
+            return {name: sum(each[name] for each in found) / self.size for name in found[0]}
+        found = in_blocks(sums, len(self.points), max(BLOCK // rows, 64))
+        if len(found) == 1:
+            return {name: total / self.size for name, total in found[0].items()}
         return {
-            name: (each[0] if len(each) == 1 else np.stack(each, -1).sum(-1)) / self.size
-            for name, each in sums.items()
+            name: np.array([each[name] for each in found]).T.sum(-1) / self.size
+            for name in found[0]
         }
 
-    def _blocks(self, rows: int) -> Iterator[tuple[Any, Any]]:
-        if self.arithmetic is TRACKED:
-            yield Tracked.exact(self.seen(self.points)), self.weights
-        elif self.arithmetic is not FLOAT:
-            yield from zip(self.points, self.weights, strict=True)
-        else:
-            step = max(BLOCK // rows, 64)
-            for start in range(0, len(self.points), step):
-                block = slice(start, start + step)
-                weights = None if self.weights is None else self.weights[block]
-                yield self.seen(self.points[block]), weights
-
     def _sum(self, term: Any, weights: Any) -> Any:
-        if isinstance(term, Log | Square):
-            z = term.argument
-            if weights is None and self.arithmetic is FLOAT and z.shape[-1] == BLOCK:
-                if isinstance(term, Square):
-                    return np.einsum("...i,...i", z, z)
-                # Past 1e±19 a product of 16 could leave the floats on its way.
-                if z.min() > 1e-19 and z.max() < 1e19:
-                    return np.log(z.reshape(*z.shape[:-1], 16, -1).prod(-2)).sum(-1)
-            if isinstance(term, Log) and isinstance(z, Tracked):
-                z = z * 1  # the rounding of the product
-            term = z * z if isinstance(term, Square) else self.arithmetic.names["log"](z)
+        z = term.argument if isinstance(term, Log | Square) else term
+        if weights is None and self.arithmetic is FLOAT and z.shape[-1] >= ROW:
+            if (total := _long_sum(term, z)) is not None:
+                return total
+        if isinstance(term, Square):
+            term = z * z
+        elif isinstance(term, Log):
+            # The factor 1 stands for the rounding of a product.
+            term = self.arithmetic.names["log"](z * 1 if isinstance(z, Tracked) else z)
         if self.arithmetic.context is not None:
             return term * weights
         if isinstance(term, Tracked):
@@ -150,11 +151,12 @@ class Sample:
         view = {"points": self.points[every], "weights": weights, "whole": self.whole or self}
         return replace(self, arithmetic=TRACKED, **view)
 
-    @cached_property
-    def middle_of_probe(self) -> Any:
+    @property
+    def _quartiles(self) -> Any:
+        """Rough ones, from a few of the points."""
         points = np.sort(self.points[:: len(self.points) // PROBE + 1])
-        middle = points[len(points) // 2]
-        return middle if self.arithmetic.context else self.arithmetic.number(self.seen(middle))
+        points = points[[len(points) * i // 4 for i in (1, 2, 3)]]
+        return points if self.arithmetic.context else map(self.arithmetic.number, self.seen(points))
 
     def in_units(self, shift: float, scale: float) -> Sample:
         return replace(self, shift=shift, scale=scale, whole=self)
@@ -182,6 +184,19 @@ class Sample:
                 return Sample(np.flatnonzero(counts) + self.min, counts[counts > 0].astype(float))
         values, counts = np.unique(self.points, return_counts=True)
         return Sample(values, counts.astype(float))
+
+
+def _long_sum(term: Any, z: Any) -> Any:
+    """The sum over a long block by way of BLAS, or None if it has to be taken term by term."""
+    whole = z.shape[-1] // ROW * ROW
+    rows, rest = z[..., :whole].reshape(*z.shape[:-1], -1, ROW), z[..., whole:]
+    if isinstance(term, Log):
+        # Past 1e±19 a product of the 16 rows of a block could leave the floats on its way.
+        safe = z.min() > 1e-19 and z.max() < 1e19
+        return np.log(rows.prod(-2)).sum(-1) + np.log(rest).sum(-1) if safe else None
+    square = isinstance(term, Square)
+    total = np.vecdot(rows, rows if square else _ONES).sum(-1)
+    return total + (rest * rest if square else rest).sum(-1) if rest.size else total
 
 
 def _total(term: Any, weights: Any) -> Any:

@@ -65,9 +65,12 @@ def _same(a: Peak, b: Peak) -> bool:
 
 def starts(surface: Surface, budget: int = 96) -> Any:
     """The best of a seeded spread of trial points, and a few more from elsewhere."""
-    model, sample = surface.model, surface.sample.whole or surface.sample
-    seen = surface.sample if surface.arithmetic is FLOAT else sample.whole or sample
-    x = np.sort(seen.seen(seen.thinned(2 * STAGES[0]).points)) if model.terms else np.ones(1)
+    model, sample = surface.model, surface.sample
+    if surface.arithmetic is not FLOAT:
+        assert sample.whole and sample.whole.whole
+        sample = sample.whole.whole
+    looks = not model.scalable or any(model[name].shifts for name in model.iterated)
+    x = np.sort(sample.seen(sample.thinned(2 * STAGES[0]).points)) if looks else np.ones(1)
     ranges = [replace(d, lo=float(d.lo), hi=float(d.hi)) for d in surface.box]
     axes = [_trials(model, model[n], d, x) for n, d in zip(model.iterated, ranges, strict=True)]
     rng = np.random.default_rng(0) if len(axes) > 1 else None
@@ -76,7 +79,7 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     else:
         count = budget * (len(axes) - 1) // (3 if model.unique else 1)
         trials = np.stack([rng.choice(axis, count) for axis in axes], 1)
-        trials[0] = [np.sort(axis)[len(axis) // 2] for axis in axes]
+        trials[0] = [axis[len(axis) // 2] for axis in axes]  # a neutral start, always climbed
     if surface.arithmetic is not FLOAT:
         trials = trials[:: len(trials) // budget + 1]
     value = surface(surface.arithmetic.array(trials))[0].astype(float)
@@ -89,7 +92,8 @@ def starts(surface: Surface, budget: int = 96) -> Any:
         return trials[list(dict.fromkeys(tops[: 3 * CLIMBS] + order[:CLIMBS]))]
     climbs = CLIMBS * (len(axes) - 1)
     others = order[climbs // 2 : len(order) // 2]
-    return trials[order[: climbs // 2] + others[:: 2 * len(others) // climbs + 1]]
+    chosen = order[: climbs // 2] + others[:: 2 * len(others) // climbs + 1]
+    return trials[list(dict.fromkeys(chosen + [0] * (0 in order)))]
 
 
 def _trials(model: Model, parameter: Parameter, domain: Interval, x: Any) -> Any:
@@ -98,13 +102,14 @@ def _trials(model: Model, parameter: Parameter, domain: Interval, x: Any) -> Any
         return np.linspace(parameter.domain.lo, parameter.domain.hi, 24, endpoint=False)
     linear = is_line(domain)
     if linear and parameter.shifts:
-        return np.unique(x)
+        # On a kink itself the likelihood may have a spike, which would draw every ascent.
+        return np.unique(x[1:] / 2 + x[:-1] / 2 if model.kinks and len(x) > 1 else x)
     u = np.array([-6, -4, -3, -2, -1.5, -1, -0.5, -0.2, 0.1, 0.4, 0.7, 1, 1.5, 2, 3, 4, 6])
     trials = [np.sinh(u) if linear else bounded(domain, u, FLOAT)[0]]
-    if model.terms and not model.scalable:
+    if not model.scalable:
         # Nothing says how this unknown follows the units, so try the sizes that the data suggest.
         quantiles = x[np.linspace(0, len(x) - 1, 7).astype(int)]
-        sizes = np.abs([quantiles[3], quantiles[5] - quantiles[1]])
+        sizes = np.abs([quantiles[3], quantiles[5] - quantiles[1]], dtype=float)
         sizes = np.concatenate([sizes**power for power in (1, -1, 2, -2)])
         above = sizes + domain.lo if domain.lo > -np.inf else sizes
         trials += [quantiles, np.log(np.abs(quantiles)), above, min(domain.hi, 0) - sizes]

@@ -20,7 +20,8 @@ class Units:
 
     @staticmethod
     def choose(model: Model, sample: Sample) -> Units:
-        if not (model.terms or model.kinks):
+        moving = any(model[name].power or model[name].shifts for name in model.iterated)
+        if not (model.terms or model.median or moving):
             return Units()
         x = np.sort(sample.thinned(64).points)
         centre, spread = x[len(x) // 2], x[3 * len(x) // 4] / 2 - x[len(x) // 4] / 2
@@ -32,11 +33,11 @@ class Units:
         return Units(float(shift), int(exponent))
 
     def view(self, sample: Sample) -> Sample:
-        return sample.in_units(self.shift, 2.0**-self.exponent)
+        return sample.in_units(self.shift, 2.0**-self.exponent) if self != Units() else sample
 
     def stretch(self, parameter: Parameter, value: Any, direction: int = 1) -> Any:
         whole, part = divmod(direction * self.exponent * parameter.power, 1)
-        return np.ldexp(value * 2.0**part, int(whole))
+        return np.ldexp(value * 2.0**part, int(whole)) if self.exponent else value
 
     def inward(self, parameter: Parameter, value: Any) -> Any:
         return self.stretch(parameter, value - self.shift * parameter.shifts, -1)
