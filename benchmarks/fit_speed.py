@@ -54,7 +54,9 @@ def main(names):
             x = member.rvs(n, random_state=np.random.default_rng(n))
             ours, theirs = seconds(partial(derivation.fit, x), partial(member.dist.fit, x, **fixed))
             ratio = theirs / ours
-            cells.append(f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}× ({1e3 * ours:.3g} ms)")
+            cells.append(
+                f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}× ({1e3 * ours:.3g} ms)"
+            )
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 

@@ -27,7 +27,8 @@ class Signs:
     """
 
     def __init__(self, ranges: Mapping[Symbol, Range], facts: Iterable[Expr] = ()) -> None:
-        self.ranges, self.facts = dict(ranges), tuple(facts)
+        self.ranges: dict[Symbol, Range] = dict(ranges)
+        self.facts = tuple(facts)
         self.means: dict[Symbol, Expr] = {}
         self._seen: dict[Expr, int | None] = {}
 
@@ -85,8 +86,8 @@ class Signs:
 
     def range_of(self, e: Expr) -> Range:
         """Bounds on an expression; often wider than the truth."""
-        if e in self.ranges:
-            return self.ranges[e]
+        if known := self.ranges.get(e):
+            return known
         one, sign = sp.S.One, self(e)
         if isinstance(e, _WITHIN_ONE):
             return sp.S.Zero if sign == 1 else -one, sp.S.Zero if sign == -1 else one
@@ -101,10 +102,10 @@ class Signs:
         if not small(e):
             return None
         for fact in self.facts:
-            for sign in (1, -1):
-                rest = sp.expand_mul(sign * e - fact)
+            for side in (1, -1):
+                rest = sp.expand_mul(side * e - fact)
                 if rest.count_ops() < e.count_ops() and self(rest) in (0, 1):
-                    return sign
+                    return side
         if sign := self._by_coefficients(e):
             return sign
         product = factored(e)

@@ -14,7 +14,8 @@ from .signs import Signs
 _RENAMED = {
     "Abs": "absolute", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2",
     "asinh": "arcsinh", "acosh": "arccosh", "atanh": "arctanh", "loggamma": "gammaln",
-    "LambertW": "lambertw", "Partial": "partial", "Nonzero": "nonzero", "Min": "minimum", "Max": "maximum",
+    "LambertW": "lambertw", "Partial": "partial",
+    "Nonzero": "nonzero", "Min": "minimum", "Max": "maximum",
 }  # fmt: skip
 
 
@@ -59,7 +60,7 @@ def stabilised(e: Expr, signs: Signs) -> Expr:
         return _in_runtime_terms(e, args, signs)
 
     def logarithm(u: Expr) -> Expr:
-        z = visit(u.args[-1]) if u.is_Function and not isinstance(u, sp.Piecewise) else None
+        z = visit(u.args[0]) if isinstance(u, sp.gamma | sp.cosh | sp.sinh) else u
         if (tail := _erfc_argument(u)) is not None:
             return sp.log(2) + call("log_ndtr", -sp.sqrt(2) * visit(tail))
         if isinstance(u, sp.gamma):  # SymPy turns loggamma(n) into this for an integer n

@@ -57,7 +57,8 @@ def _unknowns(family: Family, known: Iterable[object]) -> list[Symbol]:
         if name not in family.symbols:
             raise ModelError(
                 f"{given!r} is declared known, but the {family.name} family has no such parameter."
-                f"{suggestion(given, family.symbols)} It has: {', '.join(family.symbols) or 'none'}."
+                f"{suggestion(given, family.symbols)} "
+                f"It has: {', '.join(family.symbols) or 'none'}."
             )
         unknowns.pop(name, None)
     if not unknowns:

@@ -88,7 +88,8 @@ def _family(
             key, colon, domain = (part.strip() for part in each.partition(":"))
             if not colon or key in declared:
                 raise sd.ModelError(
-                    f"--param takes NAME:DOMAIN once for each name, such as theta:positive, but got {each!r}."
+                    f"--param takes NAME:DOMAIN once for each name, such as theta:positive, "
+                    f"but got {each!r}."
                 )
             declared[key] = domain
         return sd.Family(
@@ -102,7 +103,8 @@ def _family(
         family = sd.Family.from_toml(source)
     elif params or any(sign in source for sign in "*/^(+"):
         raise sd.ModelError(
-            "A formula needs --support, and a --param for each parameter. A family file ends in .toml."
+            "A formula needs --support, and a --param for each parameter. "
+            "A family file ends in .toml."
         )
     else:
         family = sd.families.get(source)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Iterable
 
 import sympy as sp
 
+from ..algebra.calculus import Nonzero
 from ..model.space import domains, hull
 from ..model.statistics import Statistics
 from ..record.estimation import Estimation
-from .formulas import Formulas
-from .printer import WIDTH, Printer, docstring_text, listing, text
+from .density import write_density
+from .estimator import has_median, regular, write_estimator
+from .layout import WIDTH, docstring_text, listing, text
 from .symmetry import symmetry
+from .writer import Writer
 
 _INTERFACE = '''
 def fit(data, /, **known):
@@ -46,11 +50,11 @@ def rvs(size=None, random_state=None, **params):
 
 
 def source(record: Estimation) -> str:
-    """The module: its docstring, the public functions, the formulas, and the model that lists them."""
-    family = record.family
-    printer = Printer([family.variable, *family.symbols.values()])
-    formulas = Formulas(record, printer)
-    model = _model(record, formulas, printer)
+    """The docstring, the public functions, the formulas, and the model that lists them."""
+    writer = Writer(record)
+    write_density(writer, record)
+    write_estimator(writer, record)
+    model, printer = _model(record, writer), writer.print
     classes = ["Interval", *["Log"] * ("Log" in printer.used), "Model", "Parameter"]
     functions = sorted(printer.used - {"inf", "Log"})
     imports = [
@@ -60,10 +64,10 @@ def source(record: Estimation) -> str:
     ]
     blocks = [
         _INTERFACE.strip(),
-        *("\n".join(lines) for lines in formulas.functions.values()),
+        *("\n".join(lines) for lines in writer.functions.values()),
         model,
     ]
-    head = f"{_docstring(record, formulas.statistics)}\n\n" + "\n".join(imports)
+    head = f"{_docstring(record, writer.statistics)}\n\n" + "\n".join(imports)
     return "\n\n\n".join([head, *blocks]) + "\n"
 
 
@@ -78,7 +82,7 @@ def _docstring(record: Estimation, statistics: Statistics) -> str:
     def shown(left: object, right: sp.Expr) -> str:
         for each in reversed(statistics.within(right)):
             right = right.xreplace({each.symbol: sp.Function(each.kind)(each.term)})
-        return f"{left} = {right}"
+        return f"{left} = {right.replace(Nonzero, lambda u: u)}"
 
     def role(symbol: sp.Symbol) -> str:
         return f"{symbol}: {domains(family)[symbol]}{', known' * (symbol in record.known)}"
@@ -102,17 +106,18 @@ def _docstring(record: Estimation, statistics: Statistics) -> str:
     for title, formulas in sections.items():
         lines += ["", f"{title}:"]
         for formula in formulas:
-            margins = {"initial_indent": " " * 4, "subsequent_indent": " " * 8}
-            lines += textwrap.wrap(formula.replace("**", "^"), WIDTH, **margins)  # type: ignore[arg-type]
+            lines += textwrap.wrap(
+                "    " + formula.replace("**", "^"), WIDTH, subsequent_indent=" " * 8
+            )
     return '"""' + "\n".join(lines) + '\n"""'
 
 
-def _model(record: Estimation, formulas: Formulas, printer: Printer) -> str:
-    family = record.family
+def _model(record: Estimation, writer: Writer) -> str:
+    family, printer = record.family, writer.print
     moves = symmetry(family, record.log_density)
 
-    def names(symbols: object) -> str:
-        items = [text(printer(s)) for s in symbols]  # type: ignore[attr-defined]
+    def names(symbols: Iterable[sp.Symbol]) -> str:
+        items = [text(printer(s)) for s in symbols]
         return f"({', '.join(items)}{',' * (len(items) == 1)})"
 
     parameters = []
@@ -124,16 +129,16 @@ def _model(record: Estimation, formulas: Formulas, printer: Printer) -> str:
             "periodic=True": symbol in moves.periodic,
             f"spelling={text(symbol.name)}": printer(symbol) != symbol.name,
         }
-        parts = [text(printer(symbol)), formulas.interval(hull(domain, family))]
+        parts = [text(printer(symbol)), writer.interval(hull(domain, family))]
         parameters += listing("Parameter(", parts + [k for k, on in options.items() if on], "),", 8)
     fields = {
         "known": names(record.known) if record.known else "",
         "iterated": names(record.equations) if record.equations else "",
-        "regular": names(formulas.regular),
-        "median": "True" * formulas.median,
+        "regular": names(regular(record)),
+        "median": "True" * has_median(record),
         "scalable": "True" * bool(moves.powers),
         "unique": "True" * record.unique,
-        **{name: f"_{name}" for name in formulas.functions},
+        **{name: f"_{name}" for name in writer.functions},
     }
     return "\n".join([
         "MODEL = Model(",

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import keyword
-import re
-import textwrap
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -19,7 +16,6 @@ from ..algebra.stable import runtime_name
 from ..model.domain import Domain
 from ..runtime import special
 
-WIDTH = 100
 _TAKEN = {
     *special.__all__,
     "inf",
@@ -102,7 +98,7 @@ class Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Pow(self, e: Expr) -> str:
         if e.exp.is_Rational and e.exp < 0:
-            return "1/" + self.parenthesize(sp.Pow(e.base, -e.exp), PRECEDENCE["Mul"])
+            return f"1/{self.parenthesize(sp.Pow(e.base, -e.exp), PRECEDENCE['Mul'])}"
         if e.exp == sp.S.Half:
             return self._call("sqrt", e.base)
         base, exponent = (self.parenthesize(part, PRECEDENCE["Pow"]) for part in e.args)
@@ -130,62 +126,3 @@ class Printer(StrPrinter):  # type: ignore[misc]
         return joint.join(f"({self._print(arg)})" for arg in sp.ordered(e.args))
 
     _print_Or = _print_And
-
-
-def statement(head: str, body: str, indent: int = 4) -> list[str]:
-    """One line, or the body in brackets over several."""
-    margin = " " * indent
-    if len(line := margin + head + body) <= WIDTH:
-        return [line]
-    return [margin + head + "(", *_wrapped(body, indent + 4), margin + ")"]
-
-
-def _wrapped(text: str, indent: int) -> list[str]:
-    """Lines broken before a plus or a minus, and at other places only inside a very long term."""
-    width, rows = WIDTH - indent, []
-    for term in _top_level(text, r" (?=[+-] )"):
-        if rows and len(rows[-1]) + len(term) < width:
-            rows[-1] += " " + term
-            continue
-        term = (
-            re.sub(r"(?<!\*)\*(?!\*)", " *\0", term)
-            if max(map(len, term.split())) > width
-            else term
-        )
-        glued = re.sub(r" ([+-]) ", " \\1\0", term)
-        rows += textwrap.wrap(glued, width, break_long_words=False, break_on_hyphens=False)
-    return [" " * indent + row.replace("\0", " ") for row in rows]
-
-
-def listing(head: str, items: list[str], tail: str, indent: int = 4) -> list[str]:
-    """Items between an opening `head` and a closing `tail`: on one line, or one to a line."""
-    margin = " " * indent
-    if len(line := margin + head + ", ".join(items) + tail) <= WIDTH:
-        return [line]
-    rows = []
-    for item in items:
-        if item.startswith("["):
-            rows += listing("[", _top_level(item[1:-1], ", "), "],", indent + 4)
-        else:
-            rows += _wrapped(item + ",", indent + 4)
-    return [margin + head, *rows, margin + tail]
-
-
-def _top_level(text: str, separator: str) -> list[str]:
-    """Split at the separators that are inside no bracket."""
-    items, start = [], 0
-    for match in re.finditer(separator, text):
-        if text.count("(", start, match.start()) == text.count(")", start, match.start()):
-            items.append(text[start : match.start()])
-            start = match.end()
-    return [*items, text[start:]]
-
-
-def text(value: str) -> str:
-    """A string literal."""
-    return json.dumps(value, ensure_ascii=False)
-
-
-def docstring_text(text: str) -> str:
-    """Text that stays text inside a triple-quoted string."""
-    return text.replace("\\", "\\\\").replace('"', '\\"')

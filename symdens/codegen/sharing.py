@@ -53,3 +53,14 @@ def multiplied_up(terms: dict[Symbol, Expr]) -> Assignments:
 def _cost(product: Expr) -> int:
     powers = (factor.as_base_exp() for factor in sp.Mul.make_args(product))
     return sum((abs(int(n)) if n.is_Integer else 1) + length(base) - 1 for base, n in powers)
+
+
+def shared_factors(terms: Sequence[Expr], x: Symbol) -> tuple[Assignments, list[Expr]]:
+    """Share the factors of the terms, but leave their partial products to `multiplied_up`."""
+    powers = [
+        [f.args if f.is_Pow and f.exp.is_Integer else (f, 1) for f in sp.Mul.make_args(term)]
+        for term in terms
+    ]
+    common, results = shared([base for term in powers for base, _ in term], lambda e: e.has(x))
+    named = iter(results)
+    return common, [sp.Mul(*(next(named) ** n for _, n in term)) for term in powers]

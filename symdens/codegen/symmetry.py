@@ -31,7 +31,7 @@ class Symmetry:
 
 
 class _Trial:
-    """A family at seeded points, where a symmetry is guessed from slopes and tested to 40 digits."""
+    """A family at seeded points, to guess a symmetry from slopes and test it to 40 digits."""
 
     def __init__(self, family: Family, log_p: Expr) -> None:
         self.c, self.x, self.log_p, rng = context(60), family.variable, log_p, Random(0)

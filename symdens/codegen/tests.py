@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 
 from ..record.verdicts import Reference
-from .printer import WIDTH, listing, text
+from .layout import WIDTH, listing, text
 
 _TESTS = """
 def test_logpdf_matches_high_precision():

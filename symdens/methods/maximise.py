@@ -35,7 +35,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Elimination:
-    """One unknown solved for. It is `sure` if no other value can be higher, whatever the rest are."""
+    """One unknown solved for. It is `sure` if no other value is higher, whatever the rest are."""
 
     unknown: Symbol
     score: Expr
@@ -109,7 +109,8 @@ def _eliminate(
 
     A root that may leave its domain as the other unknowns move is taken only when `bold`.
     """
-    statistics, scores, done = problem.statistics, dict(scores), []
+    statistics, scores = problem.statistics, dict(scores)
+    done: list[Elimination] = []
     tied = {u for each in statistics.within(*scores.values()) for u in statistics.tied(each.term)}
     while True:
         options = [
@@ -171,8 +172,9 @@ def _root(found: Elimination) -> Step:
             else (". The other root, ", root.other, ", lies outside the domain")
         )
         reason = (
-            "The score in ", unknown, " has the sign of a quadratic that is positive at the lower end "
-            "of the domain and negative at the upper end, so it crosses zero once between them", *other,
+            "The score in ", unknown, " has the sign of a quadratic that is positive at the lower "
+            "end of the domain and negative at the upper end, so it crosses zero once between them",
+            *other,
         )  # fmt: skip
     elif found.shown != root.value:
         reason = (

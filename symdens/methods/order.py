@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol, oo
@@ -91,7 +92,7 @@ def _room(
     return domain, tuple(lines), complete
 
 
-def _outer(pick: type, old: Expr, new: Expr, signs: Signs) -> Expr:
+def _outer(pick: Any, old: Expr, new: Expr, signs: Signs) -> Expr:
     """Max or Min of two bounds, without the one that can never be active."""
     needless = old.is_infinite or signs(new - old) in (0, 1 if pick is sp.Max else -1)
     return (

@@ -16,8 +16,8 @@ from ..model.statistics import Statistics
 from ..record.steps import Prose
 
 SEARCHED: Prose = (
-    "Nothing here shows that the likelihood has only one maximum, so `fit` climbs from many starts, "
-    "keeps the highest point where the Hessian is negative definite, and calls it best_found",
+    "Nothing here shows that the likelihood has only one maximum, so `fit` climbs from many "
+    "starts, keeps the highest point where the Hessian is negative definite, and calls it best_found",
 )
 
 

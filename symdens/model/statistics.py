@@ -63,7 +63,7 @@ class Statistics:
 
     def tied(self, term: Expr) -> frozenset[Symbol]:
         """The unknowns in a term."""
-        return self.unknowns & term.free_symbols
+        return frozenset(self.unknowns & term.free_symbols)
 
     def within(self, *expressions: Expr) -> list[Statistic]:
         """The statistics that these expressions need, each after those that it needs itself."""
@@ -74,7 +74,7 @@ class Statistics:
         return [each for symbol, each in self.by_symbol.items() if symbol in needed]
 
     def mean(self, term: Expr, centre: bool = False) -> Expr:
-        """The sample mean of a term; with `centre`, mean(T²) is var(T) + mean(T)² where it helps."""
+        """The sample mean of a term. With `centre`, a T² beside T gives var(T) + mean(T)²."""
         parts, total = self.separate(term), []
         roots = {feature**2: feature for feature in parts if centre and not self.tied(feature)}
         for feature in sorted(parts, key=sp.default_sort_key):
@@ -137,7 +137,7 @@ class Statistics:
             return {ONE: e}
         if e.is_Add:
             return _sum(self.separate(term) for term in e.args)
-        # First the factors that cannot be split; an unknown tied in them is no reason to split more.
+        # An unknown that stays tied in one factor is no reason to split another.
         pieces = [(factor, self._factor(factor)) for factor in sp.Mul.make_args(e)]
         stuck = frozenset().union(*(self.tied(t) for _, parts in pieces for t in parts))
         result: Parts = {ONE: ONE}

@@ -151,7 +151,8 @@ def _check_sign(family: Family) -> None:
                 if "not a real" not in str(error):
                     continue  # a pole or a removable singularity holds no mass
                 raise ModelError(
-                    f"The density is not a real number at {where}. Narrow the support or the domains."
+                    f"The density is not a real number at {where}. "
+                    "Narrow the support or the domains."
                 ) from None
             if value < -1e-40:
                 raise ModelError(
@@ -226,8 +227,8 @@ def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:
             return
     names = [u.name for i, u in enumerate(unknowns) if any(abs(axes[i, j]) > 1e-12 for j in idle)]
     listed = " and ".join([", ".join(names[:-1]), names[-1]] if names[1:] else names)
-    effect = "they can change together" if names[1:] else "it can change"
+    effect, them = ("they can change together", "them") if names[1:] else ("it can change", "it")
     raise ModelError(
-        f"The family is not identifiable in {listed}: {effect} and leave the distribution as it is. "
-        f"Declare {len(idle)} of {'them' if names[1:] else 'the parameters'} known, or reparametrise."
+        f"The family is not identifiable in {listed}: {effect} and leave the distribution as it "
+        f"is. Declare {f'{len(idle)} of ' * len(names[1:2])}{them} known, or reparametrise."
     )

@@ -14,7 +14,8 @@ from ..model.space import domains
 from ..record.estimation import Estimation
 from ..record.steps import Prose
 from ..record.verdicts import Verification
-from .notation import Latex, Text
+from .latex import Latex
+from .text import Text
 
 WIDTH = 96
 UNVERIFIED = Verification({})

@@ -86,9 +86,9 @@ def _runaway(surface: Surface, peak: Peak) -> Runaway:
     ranges |= {
         name: box for name, box in zip(model.iterated, surface.box, strict=True) if name in ranges
     }
-    ends = ([values[name] for name in ranges] for values in (first, last))
+    start, end = ([values[name] for name in ranges] for values in (first, last))
     drifts = dict(
-        zip(ranges, travel(list(ranges.values()), *ends, surface.arithmetic), strict=True)
+        zip(ranges, travel(list(ranges.values()), start, end, surface.arithmetic), strict=True)
     )
     least = max([4, *(abs(drifts.get(name, 0)) / 8 for name in model.iterated)])
     heading = {

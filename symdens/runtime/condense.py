@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def condensed(
 def _cells(x: Any, singular: Sequence[float], fineness: int) -> Iterator[slice]:
     first, centre, third = x[len(x) // 4], x[len(x) // 2], x[3 * len(x) // 4]
     edges = sorted({0, len(x), *map(int, x.searchsorted(singular))})
-    pending = list(zip(edges[:-1], edges[1:], strict=True))
+    pending = list(pairwise(edges))
     while pending:
         start, stop = pending.pop()
         low, high = x[start], x[stop - 1]

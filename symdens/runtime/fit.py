@@ -15,6 +15,7 @@ from .errors import NoSolutionError
 from .estimate import Estimate, Runaway
 from .interval import Interval
 from .model import Model
+from .newton import Peak
 from .quick import quick
 from .result import Fit, Status
 from .search import search
@@ -53,7 +54,8 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
 def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
     """The highest maximum, and an ascent with no end if that went higher."""
     higher, iterated = None, surface.model.iterated
-    for peak in (search(surface) if iterated else []) or [None]:
+    peaks: list[Peak | None] = [*search(surface)] if iterated else []
+    for peak in peaks or [None]:
         settled = peak.converged if peak else not iterated
         if higher and not settled:
             continue

@@ -113,7 +113,7 @@ class _Ascents:
         firm, force = np.abs(curvature) + 1e-300, np.abs(pull)
         newton = ((curvature > 0) & (force < firm * radius)).all(1)
         if self.streak[rows].max() > 3:
-            # Toward an asymptote Newton's steps keep one length, so a run of long ones is stretched.
+            # Toward an asymptote Newton's steps keep one length, so a run of long ones grows.
             firm /= np.where(force > firm / 8, 2 ** (self.streak[rows, None] - 3).clip(0), 1)
         along = pull / np.maximum(firm, force / radius)
         step, gain = (axes * along[:, None, :]).sum(2), (pull * along).sum(1)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT, arguments
+from .arithmetic import FLOAT
 from .coordinates import travel
 from .newton import Peak, climb
 from .surface import Surface
@@ -27,7 +27,7 @@ def settle(surface: Surface, starts: Any, growth: float = 0, pinned: Any = False
         return []
     peaks = [_to_edge(surface, peak) for peak in climb(surface, starts, pinned)]
     if surface.model.kinks and surface.arithmetic is FLOAT:
-        # The highest ascent may be on its way to a spike, so the highest that stayed put counts too.
+        # The highest ascent may be heading for a spike, so the highest that stayed put counts too.
         ranked = sorted(peaks, key=lambda peak: -peak.value)
         calm = [p for p in ranked if np.abs(travel(surface.box, p.start, p.point, FLOAT)).max() < 2]
         for peak in ranked[:1] + [p for p in calm[:1] if p is not ranked[0]]:
@@ -87,7 +87,7 @@ def _on_kinks(surface: Surface, peak: Peak, growth: float) -> list[Peak]:
     assert model.kinks
     if growth and peak.converged:
         return []
-    x = {arguments(model.kinks)[0]: np.unique(sample.seen(sample.points))}
+    x = {model.variable: np.unique(sample.seen(sample.points))}
     found = []
     for name, kinks in surface.call(model.kinks, surface.fixed | x).items():
         if name not in model.iterated:

@@ -36,7 +36,7 @@ class Fit:
 
     @property
     def stderr(self) -> dict[str, float]:
-        """NaN for an unknown that has none: an integer, or one on an edge or an end of the support."""
+        """NaN where there is none: for an integer, on an edge, and for an end of the support."""
         return dict(zip(self.params, self._uncertainty[0].tolist(), strict=True))
 
     @property

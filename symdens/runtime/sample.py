@@ -128,9 +128,9 @@ class Sample:
 
     def _sum(self, term: Any, weights: Any) -> Any:
         z = term.argument if isinstance(term, Log | Square) else term
-        if weights is None and self.arithmetic is FLOAT and z.shape[-1] >= ROW:
-            if (total := _long_sum(term, z)) is not None:
-                return total
+        long = weights is None and self.arithmetic is FLOAT and z.shape[-1] >= ROW
+        if long and (total := _long_sum(term, z)) is not None:
+            return total
         if isinstance(term, Square):
             term = z * z
         elif isinstance(term, Log):

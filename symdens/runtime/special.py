@@ -105,7 +105,7 @@ def partial(name: str, orders: tuple[int, ...], *args: Any) -> Any:
 
 
 def besselk(context: Any, order: Any, z: Any) -> Any:
-    """K in an mpmath context, from two I. mpmath's own is a hundred times slower at whole orders."""
+    """K in an mpmath context, from two I. mpmath's own is far slower at whole orders."""
     if not 0 < z < context.prec:
         return context.besselk(order, z)
     offset = abs(order - context.nint(order))

@@ -47,7 +47,7 @@ class Surface:
     def values(self, point: Values, rows: int = 1) -> Values:
         """Every statistic and every parameter, at these values of the iterated unknowns."""
         values = self.fixed | point | self.averages(point, rows)
-        return values | self.call(self.model.solution, values)
+        return {**values, **self.call(self.model.solution, values)}
 
     def feasible(self, values: Values) -> Any:
         """Whether the parameters are in their domains, and the data in their support."""

@@ -40,7 +40,7 @@ def read(record: Estimation, claim: object) -> tuple[Expr, list[Statistic]]:
         for s in (*(each.symbol for each in statistics), *record.family.symbols.values(), x, N)
     }
     functions = {"sum": lambda term: N * over("mean")(term)}
-    functions |= {kind: over(kind) for kind in ("mean", "median", "min", "max")}  # type: ignore[misc]
+    functions |= {kind: over(kind) for kind in ("mean", "median", "min", "max")}
     e = parse(claim, names, functions) if isinstance(claim, str) else adopt(claim, names)
     if e.has(x):
         raise ModelError(

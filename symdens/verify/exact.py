@@ -68,7 +68,7 @@ class Prover:
         return self._atoms.setdefault((kind, term), sp.Dummy(**facts))
 
     def _with_signs(self, e: Expr) -> Expr:
-        """Write each bounded symbol by a positive one, so that SymPy can see signs such as 1 − p."""
+        """Write each bounded symbol by a positive one, so that SymPy sees the sign of 1 − p."""
         for symbol, domain in {self.x: self.family.support, **domains(self.family)}.items():
             t = sp.Dummy(positive=True)
             if domain.integer and symbol == self.x:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from ..algebra.evaluate import Undefined, context, in_mpmath
@@ -11,8 +11,9 @@ from ..model.family import Family
 from ..model.space import Member, breaks
 
 NEGLIGIBLE = 1e-36
-MOST_TERMS = 600
+MOST_TERMS = 600  # of an infinite sum, before Gregory's formula takes the rest
 ORDER = 24
+_REACHES = (2, 3, 4, 6, 9, 14, 20, 30, 50, 80, 130, 200, 300)
 
 
 def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[Any], Any]:
@@ -20,90 +21,87 @@ def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[
 
     The cuts must be sorted and lie among the mass, since quadrature does not look for it.
     """
-    support, nodes = family.support.subs(member), context(34)
-
-    def function(c: Any) -> Callable[[Any], Any]:
-        density, values = in_mpmath(family.density, c), {s: c.convert(v) for s, v in member.items()}
-
-        def at(x: Any) -> Any:
-            try:
-                return density({**values, family.variable: c.convert(x)})
-            except Undefined:
-                return c.zero  # a single point, or else the mass will show it
-
-        return at
-
-    # The ends need more digits, to get near enough to 1 that a pole there has no mass left.
-    fine = context(160)
-    plain, careful = function(context(50)), function(fine)
-    lo, hi = (in_mpmath(end, fine)({}) for end in (support.lo, support.hi))
-    errors = []
-
-    def integral(f: Callable[[Any], Any], *points: Any) -> Any:
-        value, error = nodes.quad(lambda t: nodes.convert(f(t)), points, error=True, maxdegree=7)
-        errors.append(error)
-        return fine.convert(value)
-
-    def toward(start: Any, end: Any, width: Any) -> Any:
-        """From a point to an end, in the logarithm of the distance: a power law then decays."""
-
-        def integrand(s: Any) -> Any:
-            if fine.isinf(end):
-                step = width * fine.exp(s)
-                return (careful if support.integer else plain)(
-                    start + fine.sign(end) * (step - width)
-                ) * step
-            gap = (start - end) * fine.exp(-s)
-            return careful(end + gap) * abs(gap)
-
-        reach = next(
-            (
-                s
-                for s in (2, 3, 4, 6, 9, 14, 20, 30, 50, 80, 130, 200, 300)
-                if abs(integrand(s)) < NEGLIGIBLE
-            ),
-            300,
-        )
-        errors.append(abs(integrand(reach)))
-        return integral(integrand, 0, *[4] * (reach > 9), reach)
-
-    def series(start: int, step: int, end: Any) -> Any:
-        total, previous = fine.zero, fine.inf
-        for k in range(start, start + step * MOST_TERMS, step):
-            if step * (k - end) > 0:
-                return total
-            total += (term := plain(k))
-            if max(term, previous) < NEGLIGIBLE / 100 and fine.isinf(end):
-                return total
-            previous = term
-        if not fine.isinf(end):
-            return total + series(k + step, step, end)
-        # Gregory's formula: the rest is an integral, and a series in the differences at its start.
-        k += step
-        row, weights = [careful(k + step * i) for i in range(ORDER)], [fine.one]
-        for n in range(1, ORDER + 1):
-            weights.append(
-                fine.fsum((-1) ** (j + 1) * weights[n - j] / (j + 1) for j in range(1, n + 1))
-            )
-            total += (term := weights[n] * row[0])
-            row = [b - a for a, b in pairwise(row)]
-        errors.append(abs(term))
-        return total + toward(fine.mpf(k), end, abs(k))
-
+    measure, support = _Measure(family, member), family.support.subs(member)
+    lo, hi = (in_mpmath(end, measure.c)({}) for end in (support.lo, support.hi))
+    marks = [measure.c.convert(cut) for cut in cuts]
     if support.integer:
-        marks = [int(cut) for cut in cuts]
-        pieces = [series(marks[0], -1, lo), *(series(a + 1, 1, b) for a, b in pairwise(marks))]
-        pieces.append(series(marks[-1] + 1, 1, hi))
-        wanted = range(len(pieces))
+        pieces = [measure.series(marks[0], -1, lo)]
+        pieces += [measure.series(a + 1, 1, b) for a, b in pairwise([*marks, hi])]
     else:
         places = (place.xreplace(member) for place in breaks(family))
-        kinks = [in_mpmath(place, fine)({}) for place in places if place.is_real]
-        marks = sorted({*map(fine.convert, cuts), *(kink for kink in kinks if lo < kink < hi)})
+        kinks = [in_mpmath(place, measure.c)({}) for place in places if place.is_real]
+        marks = sorted({*marks, *(kink for kink in kinks if lo < kink < hi)})
         width = marks[-1] - marks[0]
-        inner = [
-            integral(lambda t, a=a, b=b: plain(a + (b - a) * t) * (b - a), 0, 1)
-            for a, b in pairwise(marks)
-        ]  # type: ignore[misc]
-        pieces = [toward(marks[0], lo, width), *inner, toward(marks[-1], hi, width)]
-        wanted = [*(marks.index(cut) for cut in cuts), len(marks)]  # type: ignore[assignment]
-    return [fine.fsum(pieces[: i + 1]) for i in wanted], sum(errors)
+        pieces = [measure.between(a, b) for a, b in pairwise(marks)]
+        pieces = [
+            measure.toward(marks[0], lo, width),
+            *pieces,
+            measure.toward(marks[-1], hi, width),
+        ]
+    totals = list(accumulate(pieces))
+    return [*(totals[marks.index(cut)] for cut in cuts), totals[-1]], measure.error
+
+
+class _Measure:
+    """Integrals and sums of one member's density, with the sum of their error estimates."""
+
+    def __init__(self, family: Family, member: Member) -> None:
+        # A finite end needs more digits, to get near enough to it that a pole has no mass left.
+        self.c, self.nodes, self.error = context(160), context(34), 0
+        self.plain, self.careful = (_density(family, member, c) for c in (context(50), self.c))
+        self.discrete = family.support.integer
+
+    def _integral(self, f: Callable[[Any], Any], *points: Any) -> Any:
+        nodes = self.nodes
+        value, error = nodes.quad(lambda t: nodes.convert(f(t)), points, error=True, maxdegree=7)
+        self.error += error
+        return self.c.convert(value)
+
+    def between(self, a: Any, b: Any) -> Any:
+        return self._integral(lambda t: self.plain(a + (b - a) * t) * (b - a), 0, 1)
+
+    def toward(self, start: Any, end: Any, width: Any) -> Any:
+        """From a point to an end, in the logarithm of the distance: a power law then decays."""
+        c = self.c
+
+        def integrand(s: Any) -> Any:
+            if c.isinf(end):
+                density, step = self.careful if self.discrete else self.plain, width * c.exp(s)
+                return density(start + c.sign(end) * (step - width)) * step
+            gap = (start - end) * c.exp(-s)
+            return self.careful(end + gap) * abs(gap)
+
+        reach = next((s for s in _REACHES if abs(integrand(s)) < NEGLIGIBLE), _REACHES[-1])
+        self.error += abs(integrand(reach))
+        return self._integral(integrand, 0, *[4] * (reach > 9), reach)
+
+    def series(self, k: Any, step: int, end: Any) -> Any:
+        """The sum from k to an end, which is included if it is finite."""
+        c, total, previous = self.c, self.c.zero, self.c.inf
+        for _ in range(MOST_TERMS if c.isinf(end) else int(step * (end - k)) + 1):
+            total += (term := self.plain(k))
+            if c.isinf(end) and max(term, previous) < NEGLIGIBLE / 100:
+                return total
+            previous, k = term, k + step
+        if not c.isinf(end):
+            return total
+        # The rest is an integral, and a series in the differences at its start.
+        row, weights = [self.careful(k + step * i) for i in range(ORDER)], [c.one]
+        for _ in range(ORDER):
+            weights.append(-c.fsum((-1) ** j * w / (j + 1) for j, w in enumerate(weights[::-1], 1)))
+            total += (term := weights[-1] * row[0])
+            row = [b - a for a, b in pairwise(row)]
+        self.error += abs(term)
+        return total + self.toward(k, end, abs(k))
+
+
+def _density(family: Family, member: Member, c: Any) -> Callable[[Any], Any]:
+    density, values = in_mpmath(family.density, c), {s: c.convert(v) for s, v in member.items()}
+
+    def at(x: Any) -> Any:
+        try:
+            return density({**values, family.variable: c.convert(x)})
+        except Undefined:
+            return c.zero  # a single point, or else the mass will show it
+
+    return at

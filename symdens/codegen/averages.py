@@ -1,0 +1,63 @@
+"""The functions of a generated module that touch the data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra.stable import call
+from ..model.statistics import Statistic
+from .layout import statement
+from .sharing import multiplied_up, shared_factors
+from .writer import Writer
+
+
+def write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
+    """The statistics that hold no unknown, which are taken once."""
+    show, lines = writer.print, []
+    x, spreads = show(writer.x), {s.term: s.symbol for s in statistics if s.kind == "var"}
+    for each in statistics:
+        name, term = show(each.symbol), writer.stable(each.term)
+        if each.kind in ("min", "max"):
+            lines.append(f"    {name} = sample.{each.kind}")
+        elif each.kind == "mean" and each.term in spreads:
+            names = f"{name}, {show(spreads[each.term])} = "
+            lines += statement(names, f"sample.mean_and_variance(lambda {x}: {show(term)})")
+        elif each.kind != "var":
+            text = _summand(writer, term) if each.kind == "mean" else show(term)
+            lines += statement(f"{name} = ", f"sample.{each.kind}(lambda {x}: {text})")
+    lines += writer.returning({each.symbol: show(each.symbol) for each in statistics})
+    constants = [s for s in writer.symbols[1:] if any(each.term.has(s) for each in statistics)]
+    doc = "What the likelihood needs of the sample, whatever the unknowns are."
+    writer.define("statistics", doc, constants, lines, first=["sample"])
+
+
+def write_terms(writer: Writer, statistics: Sequence[Statistic]) -> None:
+    """The terms that are averaged again at each iteration, with no operation done twice."""
+    terms = [writer.stable(each.term) for each in statistics]
+    terms = [sp.log(1 + t.args[0]) if t.func.__name__ == "log1p" else t for t in terms]
+    # With ln x at hand, exp(k·ln x) is cheaper than a power.
+    logs = {f.args[0] for term in terms for f in term.atoms(sp.log)}
+    powers = {p for t in terms for p in t.atoms(sp.Pow) if p.base in logs and not p.exp.is_number}
+    cheaper = {p: call("exp", p.exp * sp.log(p.base)) for p in powers}
+    common, results = shared_factors([term.xreplace(cheaper) for term in terms], writer.x)
+
+    local = {each.symbol: sp.Dummy(f"t{each.symbol.name[1:]}") for each in statistics}
+    products = dict(multiplied_up(dict(zip(local.values(), results, strict=True))))
+    reused = set().union(*(e.free_symbols for e in products.values()))
+    lines = writer.assign(common + [pair for pair in products.items() if pair[0] in reused])
+    entries = {s: _summand(writer, t if t in reused else products[t]) for s, t in local.items()}
+    doc = "The terms that hold an unknown. Their means, under these names, change as it does."
+    uses = [each.term for each in statistics]
+    writer.define("terms", doc, uses, lines + writer.returning(entries), [writer.print(writer.x)])
+
+
+def _summand(writer: Writer, term: Expr) -> str:
+    """A term to be averaged; a logarithm is left to the sum, which needs far fewer of them."""
+    name = term.func.__name__
+    if name not in ("log", "log1p"):
+        return writer.print(term)
+    writer.print.used.add("Log")
+    return f"Log({writer.print(term.args[0] + int(name == 'log1p'))})"

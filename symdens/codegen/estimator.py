@@ -1,0 +1,118 @@
+"""The functions of a generated module that lead from statistics to the estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.forms import expanded, gathered, length
+from ..algebra.roots import isolate
+from ..model.space import domains, hull, kinks
+from ..model.statistics import Statistics
+from ..record.estimation import Estimation
+from .averages import write_statistics, write_terms
+from .layout import listing
+from .writer import Writer
+
+Triangle = list[list[Expr]]
+
+
+def regular(record: Estimation) -> list[Symbol]:
+    """The unknowns that have a standard error: no integer, and no extreme of the data."""
+    family = record.family
+    extremes = set(record.direct) & family.support.free_symbols
+    return [u for u in record.unknowns if not (domains(family)[u].integer or u in extremes)]
+
+
+def has_median(record: Estimation) -> bool:
+    return any(each.kind == "median" for each in record.statistics)
+
+
+def write_estimator(writer: Writer, record: Estimation) -> None:
+    statistics, iterated = writer.statistics, list(record.equations)
+    equations, smooth = list(record.equations.values()), regular(record)
+    hessian = _triangle(equations, iterated, statistics)
+    # The runtime takes the information from the profile's Hessian, or at a kink from an integral.
+    apart = not has_median(record) and (bool(record.solutions) or smooth != iterated)
+    scores = [_slope(record.objective, u, statistics) for u in smooth] if apart else []
+    information = [[-entry for entry in row] for row in _triangle(scores, smooth, statistics)]
+
+    formulas = [record.objective, *record.solutions.values(), *equations]
+    formulas += [end for domain in record.limits.values() for end in (domain.lo, domain.hi)]
+    formulas += [entry for row in hessian + information for entry in row]
+    needed = statistics.within(*formulas)
+    if fixed := [each for each in needed if not statistics.tied(each.term)]:
+        write_statistics(writer, fixed)
+    if varying := [each for each in needed if statistics.tied(each.term)]:
+        write_terms(writer, varying)
+    if record.solutions:
+        _write_solution(writer, record)
+    writer.value("mean_loglik", "The log-likelihood over N.", record.objective)
+    if equations:
+        doc = "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
+        _write_triangle(writer, "equations", doc, equations, hessian)
+    if apart:
+        doc = "Minus the Hessian of the log-likelihood over N: its lower half."
+        _write_triangle(writer, "information", doc, [], information)
+    _write_ranges(writer, record)
+    _write_kinks(writer, record)
+
+
+def _slope(e: Expr, by: Symbol, statistics: Statistics) -> Expr:
+    raw = statistics.derivative(e, by)
+    if raw.has(sp.besseli, sp.besselk, sp.erf, sp.erfc):
+        return expanded(raw)  # these are scaled term by term, so no ratio may hide in a nested sum
+    return min(raw, gathered(expanded(raw)), key=length)
+
+
+def _triangle(gradient: Sequence[Expr], by: Sequence[Symbol], statistics: Statistics) -> Triangle:
+    return [[_slope(e, u, statistics) for u in by[: i + 1]] for i, e in enumerate(gradient)]
+
+
+def _write_triangle(
+    writer: Writer, name: str, doc: str, vector: list[Expr], rows: Triangle
+) -> None:
+    entries = [*vector, *(entry for row in rows for entry in row)]
+    lines, texts = writer.prepare(entries)
+    rest = iter(texts[len(vector) :])
+    matrix = [f"[{', '.join(next(rest) for _ in row)}]" for row in rows]
+    if vector:
+        lines += listing("gradient = [", texts[: len(vector)], "]")
+    lines += listing("return gradient, [" if vector else "return [", matrix, "]")
+    writer.define(name, doc, entries, lines)
+
+
+def _write_solution(writer: Writer, record: Estimation) -> None:
+    pending, assignments = dict(record.solutions), []
+    while pending:
+        unknown = next(u for u, e in pending.items() if not e.has(*pending))
+        assignments.append((unknown, writer.stable(pending.pop(unknown))))
+    uses = [s for _, e in assignments for s in e.free_symbols if s not in record.solutions]
+    lines = writer.assign(assignments)
+    lines += writer.returning({unknown: writer.print(unknown) for unknown, _ in assignments})
+    writer.define("solution", "The unknowns that have a formula.", uses, lines)
+
+
+def _write_ranges(writer: Writer, record: Estimation) -> None:
+    family, every = record.family, domains(record.family)
+    if family.support.free_symbols & set(record.unknowns):
+        reach = hull(family.support, family, record.known)
+        writer.range("reach", "Where data may lie, for some value of the unknowns.", reach)
+    narrowed = [u for u in record.equations if every[u].free_symbols & set(record.known)]
+    if limits := {u: hull(every[u], family, record.known) for u in narrowed} | dict(record.limits):
+        lines = writer.returning({u: writer.interval(domain) for u, domain in limits.items()})
+        ends = [end for domain in limits.values() for end in (domain.lo, domain.hi)]
+        writer.define("limits", "The ranges that the data and the constants leave.", ends, lines)
+
+
+def _write_kinks(writer: Writer, record: Estimation) -> None:
+    statistics, values = writer.statistics, {}
+    for kink in kinks(record.log_density):
+        kink = sp.factor_terms(kink).as_independent(writer.x, as_Add=False)[1]
+        for unknown in record.equations:
+            if kink.has(writer.x) and statistics.tied(kink) == {unknown}:
+                values[unknown] = isolate(kink, sp.S.Zero, unknown, statistics.signs)
+    if values := {unknown: value for unknown, value in values.items() if value is not None}:
+        writer.table("kinks", "The value of each unknown that puts x on a kink.", values)

@@ -1,0 +1,78 @@
+"""Write formulas as Python functions whose arguments are the symbols that they use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.forms import length
+from ..algebra.stable import stabilised
+from ..model.domain import Domain
+from ..model.space import signs_of
+from ..model.statistics import Statistics
+from ..record.estimation import Estimation
+from .layout import listing, statement
+from .printer import Printer
+from .sharing import Assignments, shared
+
+Lines = list[str]
+
+
+class Writer:
+    """Collects the functions of one module, under the names of `runtime.Model`'s fields."""
+
+    def __init__(self, record: Estimation) -> None:
+        family = record.family
+        self.x, self.symbols = family.variable, [family.variable, *family.symbols.values()]
+        self.print = Printer(self.symbols)
+        self.statistics = Statistics(self.x, record.unknowns, signs_of(family), record.statistics)
+        self.functions: dict[str, Lines] = {}
+
+    def stable(self, e: Expr) -> Expr:
+        return stabilised(e, self.statistics.signs)
+
+    def interval(self, domain: Domain) -> str:
+        stable = replace(domain, lo=self.stable(domain.lo), hi=self.stable(domain.hi))
+        return self.print.interval(stable)
+
+    def assign(self, assignments: Assignments) -> Lines:
+        pairs = [(self.print(symbol), self.print(e)) for symbol, e in assignments]
+        return [line for name, text in pairs for line in statement(f"{name} = ", text)]
+
+    def returning(self, entries: Mapping[Symbol, str]) -> Lines:
+        """A statement that returns the entries by name."""
+        items = [f'"{self.print(symbol)}": {text}' for symbol, text in entries.items()]
+        return listing("return {", items, "}")
+
+    def prepare(self, formulas: Iterable[Expr]) -> tuple[Lines, list[str]]:
+        """Lines that compute what the formulas share, and the text of each formula."""
+
+        def costly(e: Expr) -> bool:
+            return bool(e.has(self.x) or (e.atoms(sp.Function) and e.free_symbols) or length(e) > 8)
+
+        common, results = shared([self.stable(e) for e in formulas], costly)
+        return self.assign(common), [self.print(e) for e in results]
+
+    def define(
+        self, name: str, doc: str, uses: Iterable[Expr], body: Lines, first: Sequence[str] = ()
+    ) -> None:
+        free = set().union(*(e.free_symbols for e in uses))
+        names = [self.print(s) for s in (*self.symbols, *self.statistics.by_symbol) if s in free]
+        head = listing(f"def _{name}(", list(dict.fromkeys([*first, *names])), "):", 0)
+        self.functions[name] = [*head, f'    """{doc}"""', *body]
+        self.print.end_function()
+
+    def value(self, name: str, doc: str, e: Expr) -> None:
+        lines, (text,) = self.prepare([e])
+        self.define(name, doc, [e], lines + statement("return ", text))
+
+    def table(self, name: str, doc: str, entries: Mapping[Symbol, Expr]) -> None:
+        lines, texts = self.prepare(entries.values())
+        lines += self.returning(dict(zip(entries, texts, strict=True)))
+        self.define(name, doc, entries.values(), lines)
+
+    def range(self, name: str, doc: str, domain: Domain) -> None:
+        self.define(name, doc, [domain.lo, domain.hi], statement("return ", self.interval(domain)))
