@@ -63,7 +63,7 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
     done, equations = _eliminate(problem, scores, solvable, bold=True)
     if equations and not all(each.safe for each in done):
         done, equations = _eliminate(problem, scores, solvable, bold=False)
-    steps += map(_root, done)
+    steps += [_root(each, substituted=each.score != scores[each.unknown]) for each in done]
     results = {each.unknown: each.shown for each in done if each.shown != each.root.value}
     for each in reversed(done):
         results[each.unknown] = _put(each.shown, results, statistics)
@@ -156,7 +156,7 @@ def _scores(problem: Problem, scores: dict[Symbol, Expr], after_direct: bool) ->
     return Step((reason,), lines, tuple(Score(u, score) for u, score in scores.items()))
 
 
-def _root(found: Elimination) -> Step:
+def _root(found: Elimination, substituted: bool) -> Step:
     unknown, root = found.unknown, found.root
     reason: Prose
     if root.kind == "angle":
@@ -189,20 +189,19 @@ def _root(found: Elimination) -> Step:
             ": its score is positive below the root and negative above it",
         )
     solves = found.score if found.shown == root.value else None
-    return Step(
-        reason, (Line(Hat(unknown), found.shown),), (Formula(unknown, found.shown, solves),)
-    )
+    lines = (*[Line(found.score, ZERO)] * substituted, Line(Hat(unknown), found.shown))
+    return Step(reason, lines, (Formula(unknown, found.shown, solves),))
 
 
 def _remaining(equations: dict[Symbol, Expr], reduced: bool, problem: Problem) -> Step:
     count = "one equation" if len(equations) == 1 else f"{len(equations)} equations"
     start = f"Substituting leaves {count}" if reduced else f"That is {count}"
-    reason: Prose = (f"{start} with no formula for the root; `fit` solves it by Newton's method",)
+    reason: Prose = (f"{start}, with no formula for the root; `fit` uses Newton's method",)
     for unknown in equations:
         if domains(problem.family)[unknown].integer:
             reason += (", then takes the better integer on either side for ", unknown)
     bare = {unknown: _bare(e, problem.statistics) for unknown, e in equations.items()}
-    lines = tuple(Line(equation, ZERO) for equation in bare.values())
+    lines = tuple(Line(equation, ZERO) for equation in bare.values() if reduced)
     return Step(reason, lines, tuple(Stationary(u, equations[u], bare[u]) for u in bare))
 
 

@@ -38,7 +38,9 @@ def derive(family: Family, unknowns: Sequence[Symbol]) -> Estimation:
                 "Take logarithms, and write the log-likelihood per observation, ",
                 loglik,
                 " = ",
-                sp.log(likelihood) / N,
+                sp.log(likelihood),
+                "/",
+                N,
                 ", in sample means",
             ),
             (Line(sp.log(p), log_p), Line(loglik, mean), *_variances(mean, statistics)),
@@ -64,7 +66,11 @@ def _sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:
     tied = [each.symbol for each in used if statistics.tied(each.term)]
     if tied:
         return Step(
-            ("No fixed set of sums is sufficient: an unknown stays inside ", *_listed(tied))
+            (
+                "An unknown stays inside ",
+                *_listed(tied),
+                ", so no sufficient statistics separate out",
+            )
         )
     moving = sp.Add(*(term for term in sp.Add.make_args(mean) if statistics.tied(term)))
     needed = [each.symbol for each in statistics.within(moving)]

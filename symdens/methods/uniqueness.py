@@ -17,7 +17,8 @@ from ..record.steps import Prose
 
 SEARCHED: Prose = (
     "Nothing here shows that the likelihood has only one maximum, so `fit` climbs from many "
-    "starts, keeps the highest point where the Hessian is negative definite, and calls it best_found",
+    "starts, keeps the highest point where the Hessian is negative definite, and calls it "
+    "best_found",
 )
 
 

@@ -8,7 +8,7 @@ from sympy import Expr, Symbol
 from sympy.printing.latex import LatexPrinter
 
 from ..model.statistics import Statistic
-from .notation import GREEK, Textbook, joined, name_parts, one_radical
+from .notation import GREEK, Textbook, name_parts, one_radical
 
 
 class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
@@ -16,9 +16,6 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
 
     def __init__(self, variable: Symbol, statistics: Iterable[Statistic]) -> None:
         super().__init__(variable, statistics, ln_notation=True)
-
-    def __call__(self, e: Expr) -> str:
-        return str(self.doprint(joined(e)))
 
     def _print_Symbol(self, e: Symbol, style: str = "plain") -> str:
         if statistic := self.statistics.get(e):
@@ -28,6 +25,8 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
             return rf"\operatorname{{{statistic.kind}}}\left({term}\right)"
 
         def word(text: str) -> str:  # SymPy's own would read `tabs` as |t|
+            if text == "ℓ":
+                return r"\ell"
             if text in GREEK:
                 return f"\\{text}"
             return (

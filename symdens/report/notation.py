@@ -12,8 +12,10 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.calculus import Nonzero
+from ..algebra.forms import length
 from ..model.statistics import Statistic
 
+LONG = 9  # leaves and functions
 _LOWER = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma
 tau upsilon phi chi psi omega"""
 _UPPER = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
@@ -29,14 +31,27 @@ def name_parts(symbol: Symbol) -> tuple[str, str]:
     return (match[1], match[2] or match[3]) if match else (symbol.name, "")
 
 
-def joined(e: Expr) -> Expr:
-    """θ·θᵏ as θ^(k+1), and no guard against 0·ln 0."""
+def arranged(e: Expr) -> Expr:
+    """θ^(k+1) for θ·θᵏ, −(a + 1) for (−a − 1), ln(2π) for ln 2 + ln π, and no guard for 0·ln 0."""
 
-    def join(product: Expr) -> Expr:
-        bases = [factor.as_base_exp()[0] for factor in product.args]
-        return sp.powsimp(product, combine="exp") if len(set(bases)) < len(bases) else product
+    def product(e: Expr) -> Expr:
+        bases = [factor.as_base_exp()[0] for factor in e.args]
+        e = sp.powsimp(e, combine="exp") if len(set(bases)) < len(bases) else e
+        for factor in e.args if e.is_Mul else ():
+            if factor.is_Add and all(term.could_extract_minus_sign() for term in factor.args):
+                return sp.Mul(-1, -factor, *(other for other in e.args if other != factor))
+        return e
 
-    return e.replace(Nonzero, lambda u: u).replace(lambda part: part.is_Mul, join)
+    def total(e: Expr) -> Expr:
+        logs = [t for t in e.args if t.is_number and isinstance(t.as_coeff_Mul()[1], sp.log)]
+        weights = {term.as_coeff_Mul()[0] for term in logs}
+        if len(logs) < 2 or len(weights) > 1:
+            return e
+        inside = sp.Mul(*(term.as_coeff_Mul()[1].args[0] for term in logs))
+        return e - sp.Add(*logs) + weights.pop() * sp.log(inside)
+
+    e = e.replace(Nonzero, lambda u: u).replace(lambda part: part.is_Mul, product)
+    return e.replace(lambda part: part.is_Add, total)
 
 
 def one_radical(e: Expr) -> Expr | None:
@@ -68,8 +83,23 @@ class Textbook:
         super().__init__(settings)  # type: ignore[call-arg]
         self.x = variable
         self.statistics = {
-            each.symbol: replace(each, term=joined(each.term)) for each in statistics
+            each.symbol: replace(each, term=arranged(each.term)) for each in statistics
         }
+
+        self.short: dict[Symbol, Symbol] = {}
+
+    def abbreviate(self, formulas: Iterable[Expr]) -> list[tuple[str, str]]:
+        """Give short names to the long statistics that are new in these formulas; define them."""
+        used, definitions = set().union(*(e.free_symbols for e in formulas)), []
+        for symbol, statistic in self.statistics.items():
+            if symbol in used and symbol not in self.short and length(statistic.term) > LONG:
+                meaning = self(symbol)
+                self.short[symbol] = Symbol(f"S_{len(self.short) + 1}")
+                definitions.append((self(symbol), meaning))
+        return definitions
+
+    def __call__(self, e: Expr) -> str:
+        return str(self.doprint(arranged(e.xreplace(self.short))))  # type: ignore[attr-defined]
 
     def _as_ordered_terms(self, e: Expr, order: str | None = None) -> list[Expr]:
         terms = e.as_ordered_terms()

@@ -12,9 +12,10 @@ from sympy import Expr
 from ..model.domain import Domain
 from ..model.space import domains
 from ..record.estimation import Estimation
-from ..record.steps import Prose
+from ..record.steps import Prose, Step
 from ..record.verdicts import Verification
 from .latex import Latex
+from .notation import Textbook
 from .text import Text
 
 WIDTH = 96
@@ -42,6 +43,13 @@ def _sentence(prose: Prose, formula: Callable[[Expr], str]) -> str:
     return "".join(part if isinstance(part, str) else formula(part) for part in prose)
 
 
+def _lines(step: Step, show: Textbook) -> list[tuple[str, str, str]]:
+    """The two sides of each line and their relation; then what any new abbreviation means."""
+    definitions = show.abbreviate(side for line in step.lines for side in (line.left, line.right))
+    lines = [(show(line.left), line.relation, show(line.right)) for line in step.lines]
+    return [*lines, *((name, "=", meaning) for name, meaning in definitions)]
+
+
 def as_text(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
     """Numbered steps, each with its verdict if there is one."""
     show = Text(record.family.variable, record.statistics)
@@ -57,9 +65,7 @@ def as_text(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
         if (verdict := verdicts.steps.get(number)) is not None:
             shown = sum(not unicodedata.combining(char) for char in block[0])
             block[0] += " " * max(WIDTH - 8 - shown, 2) + verdict.status
-        block += [
-            f"     {show(line.left)} {line.relation} {show(line.right)}" for line in step.lines
-        ]
+        block += ["     " + " ".join(line) for line in _lines(step, show)]
         block += [f"     {verdict}"] * (verdict is not None and not verdict.ok)
         lines += ["", *(line.replace("\0", " ") for line in block)]
     if verdicts.code:
@@ -88,10 +94,7 @@ def as_markdown(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
         verdict = verdicts.steps.get(number)
         mark = "" if verdict is None else f" *({_escaped(str(verdict))})*"
         blocks.append(f"**{number}.** {_sentence(step.reason, inline)}.{mark}")
-        blocks += [
-            f"$$\n{show(line.left)} {relations[line.relation]} {show(line.right)}\n$$"
-            for line in step.lines
-        ]
+        blocks += [f"$$\n{a} {relations[r]} {b}\n$$" for a, r, b in _lines(step, show)]
     if verdicts.code:
         listed = ", ".join(f"`{name}` {_escaped(str(v))}" for name, v in verdicts.code.items())
         blocks.append(f"**Generated code.** {listed}.")

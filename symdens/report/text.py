@@ -9,7 +9,7 @@ from sympy import Expr, Symbol
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from .notation import GREEK, Textbook, joined, name_parts, one_radical
+from .notation import GREEK, Textbook, name_parts, one_radical
 
 _NAMES = {
     "gamma": "Γ", "loggamma": "ln Γ", "beta": "B", "zeta": "ζ", "binomial": "C", "LambertW": "W",
@@ -28,7 +28,7 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
     """
 
     def __call__(self, e: Expr) -> str:
-        return str(self.doprint(joined(e))).replace("-", "−")
+        return super().__call__(e).replace("-", "−")
 
     def _print_Symbol(self, e: Symbol) -> str:
         if statistic := self.statistics.get(e):

@@ -62,7 +62,7 @@ class Cumulative:
         above[right] = self.above[-1] * high.share(x[right])
         from_above = ((above < below) | right) & ~left
         small = np.where(from_above, above, below)
-        return np.where(from_above == upper, small, 1 - small)
+        return np.asarray(np.where(from_above == upper, small, 1 - small))
 
     def quantile(self, q: Floats) -> Floats:
         """The point with probability q below it, for 0 < q < 1."""
