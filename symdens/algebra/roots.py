@@ -32,8 +32,11 @@ class Root:
     bounded: bool = False
 
 
-def isolate(e: Expr, value: Expr, unknown: Symbol, signs: Signs) -> Expr | None:
+def isolate(e: Expr, value: Expr, unknown: Symbol, signs: Signs, onto: bool = False) -> Expr | None:
     """Solve e = value, if each step of e can be undone in one way only.
+
+    Where e cannot reach the value, the result is meaningless. With `onto`, there is a result only
+    if that cannot happen.
 
     >>> t, v = sp.symbols("t v", positive=True)
     >>> isolate(sp.log(2 * t), v, t, Signs({}))
@@ -44,8 +47,14 @@ def isolate(e: Expr, value: Expr, unknown: Symbol, signs: Signs) -> Expr | None:
         if len(holders) != 1:
             top, bottom = (expanded(part) for part in e.as_numer_denom())
             line = (top - value * bottom).as_poly(unknown)
-            return -line.nth(0) / line.nth(1) if line and line.degree() == 1 else None
+            return (
+                -line.nth(0) / line.nth(1)
+                if line and line.degree() == 1 and not (onto and bottom.has(unknown))
+                else None
+            )
         (inner,) = holders
+        if isinstance(e, sp.Pow | sp.exp) and onto and signs(value) != 1:
+            return None
         if e.is_Add or e.is_Mul:
             value = value - (e - inner) if e.is_Add else value / (e / inner)
         elif isinstance(e, sp.exp | sp.log):
@@ -118,7 +127,8 @@ def _crossing(q: list[Expr], g: Expr, unknown: Symbol, ends: Range, signs: Signs
         return signs(expanded(sum(each * end**i for i, each in enumerate(q))))
 
     def back(value: Expr) -> Expr | None:
-        found = isolate(g, value, unknown, signs)
+        # Squaring would hide that √θ cannot be negative; any other misfit leaves the domain.
+        found = isolate(g, value, unknown, signs, onto=bool(g.is_Pow and (1 / g.exp).is_even))
         return None if found is None else expand_logs(found, signs)
 
     rises, falls = sign_at(low) == 1, sign_at(high) == -1

@@ -10,8 +10,9 @@ from .. import families
 from ..algebra.limit import attempt
 from ..codegen.module import source
 from ..methods import ml
+from ..model.estimable import require_identifiable, require_no_jump
 from ..model.family import Family
-from ..model.validate import require_identifiable, validate
+from ..model.validate import validate
 from ..model.vocabulary import shown, suggestion
 from ..runtime import ModelError
 from ..verify.whole import spot_check
@@ -37,6 +38,7 @@ def derive_ml(family: Family | str, known: Iterable[str] | str = ()) -> Derivati
 
     def work() -> Derivation:
         validate(model)
+        require_no_jump(model, unknowns)
         require_identifiable(model, unknowns)
         record = ml.derive(model, unknowns)
         spot_check(record)

@@ -13,9 +13,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from symdens.model.family import Family
-from symdens.model.vocabulary import shown, suggestion
-from symdens.runtime.errors import ModelError
+from ..model.family import Family
+from ..model.vocabulary import shown, suggestion
+from ..runtime.errors import ModelError
 
 
 def names() -> list[str]:

@@ -59,7 +59,8 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
     scores = {u: statistics.tidy(statistics.derivative(objective, u)) for u in rest}
     if rest:
         steps.append(_scores(problem, scores, bool(direct)))
-    solvable = [u for u in rest if u not in limits and not domains(family)[u].integer]
+    tied = {u for each in statistics.within(objective) for u in statistics.tied(each.term)}
+    solvable = [u for u in rest if not (u in limits or u in tied or domains(family)[u].integer)]
     done, equations = _eliminate(problem, scores, solvable, bold=True)
     if equations and not all(each.safe for each in done):
         done, equations = _eliminate(problem, scores, solvable, bold=False)
@@ -111,12 +112,11 @@ def _eliminate(
     """
     statistics, scores = problem.statistics, dict(scores)
     done: list[Elimination] = []
-    tied = {u for each in statistics.within(*scores.values()) for u in statistics.tied(each.term)}
     while True:
         options = [
             found
             for unknown in solvable
-            if unknown in scores and unknown not in tied
+            if unknown in scores
             if (found := _solve(problem, unknown, scores)) and (found.safe or bold)
         ]
         if not options:

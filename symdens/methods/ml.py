@@ -74,10 +74,11 @@ def _sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:
         )
     moving = sp.Add(*(term for term in sp.Add.make_args(mean) if statistics.tied(term)))
     needed = [each.symbol for each in statistics.within(moving)]
-    support = statistics.signs.ranges[statistics.x]
-    for kind, end in zip(("min", "max"), support, strict=True):
-        if statistics.tied(end):
-            needed.append(statistics.name("min" if kind == "min" else "max", statistics.x))
+    lo, hi = statistics.signs.ranges[statistics.x]
+    if statistics.tied(lo):
+        needed.append(statistics.name("min", statistics.x))
+    if statistics.tied(hi):
+        needed.append(statistics.name("max", statistics.x))
     verb = " are sufficient" if len(needed) > 1 else " is sufficient"
     return Step(("The unknowns meet the data nowhere else, so ", *_listed(needed), verb))
 

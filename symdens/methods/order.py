@@ -80,14 +80,19 @@ def _room(
             continue
         extreme = statistics.name("min" if side < 0 else "max", family.variable)
         lines.append(Line(end, extreme, "≤" if side < 0 else "≥"))
-        trend, bound = signs(derivative(end, unknown)), isolate(end, extreme, unknown, signs)
+        trend, bound = (
+            signs(derivative(end, unknown)),
+            isolate(end, extreme, unknown, signs, onto=True),
+        )
         if not trend or bound is None:
             complete = False
-        elif trend * side > 0:
-            bound = -sp.floor(-bound) if domain.integer and not support.integer else bound
+            continue
+        whole = support.integer and bound.xreplace({extreme: family.variable}).is_integer
+        if trend * side > 0:
+            bound = -sp.floor(-bound) if domain.integer and not whole else bound
             domain = replace(domain, lo=_outer(sp.Max, domain.lo, bound, signs), lo_closed=True)
         else:
-            bound = sp.floor(bound) if domain.integer and not support.integer else bound
+            bound = sp.floor(bound) if domain.integer and not whole else bound
             domain = replace(domain, hi=_outer(sp.Min, domain.hi, bound, signs), hi_closed=True)
     return domain, tuple(lines), complete
 
@@ -142,7 +147,7 @@ def _median(unknown: Symbol, mean: Expr, domain: Domain, statistics: Statistics)
     monotone = signs(derivative(g, x)) and signs(derivative(h, unknown))
     if g.has(unknown) or not monotone or signs(derivative(mean, holders[0].symbol)) != -1:
         return None
-    value = isolate(h, statistics.name("median", g), unknown, signs)
+    value = isolate(h, statistics.name("median", g), unknown, signs, onto=True)
     if value is None:
         return None
     return _outer(sp.Min, domain.hi, _outer(sp.Max, domain.lo, value, signs), signs)

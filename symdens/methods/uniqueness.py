@@ -101,7 +101,7 @@ def _log_concave(view: Statistics, log_p: Expr, unknowns: Sequence[Symbol]) -> E
         pieces = view.separate(rest)
         slope = expanded(pieces.pop(t, sp.S.Zero)).as_independent(*unknowns, as_Add=True)[1]
         g = expanded(pieces.pop(sp.S.One, sp.S.Zero) + factored(slope / a) * (z - b))
-        if any(view.tied(f * c) or c.has(z) for f, c in pieces.items()) or view.tied(
+        if any(view.tied(f * c) or (f * c).has(z) for f, c in pieces.items()) or view.tied(
             g := _cancelled(g, view)
         ):
             continue

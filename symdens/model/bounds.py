@@ -12,7 +12,8 @@ from decimal import Decimal, InvalidOperation
 
 import sympy as sp
 
-from symdens.model.vocabulary import (
+from ..runtime.errors import ModelError
+from .vocabulary import (
     FUNCTIONS,
     MANY,
     NODES,
@@ -21,7 +22,6 @@ from symdens.model.vocabulary import (
     shown,
     unknown_function,
 )
-from symdens.runtime.errors import ModelError
 
 MAX_LENGTH = 2000  # characters of text
 MAX_DEPTH = 40  # operations inside one another

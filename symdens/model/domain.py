@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symdens.model.bounds import MAX_LENGTH
-from symdens.model.formula import adopt, plain, substitute
-from symdens.model.vocabulary import INFINITIES, shown, suggestion
-from symdens.runtime.errors import ModelError
+from ..runtime.errors import ModelError
+from .bounds import MAX_LENGTH
+from .formula import adopt, plain, substitute
+from .vocabulary import INFINITIES, shown, suggestion
 
 
 @dataclass(frozen=True)

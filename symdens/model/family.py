@@ -10,12 +10,12 @@ from typing import Any
 
 import sympy as sp
 
-from symdens.model import sources
-from symdens.model.domain import Domain, parse_domain
-from symdens.model.formula import adopt, substitute
-from symdens.model.parameters import by_name, checked_name, declare, reading, reparametrise
-from symdens.model.vocabulary import shown, suggestion
-from symdens.runtime.errors import ModelError
+from ..runtime.errors import ModelError
+from . import sources
+from .domain import Domain, parse_domain
+from .formula import adopt, substitute
+from .parameters import by_name, checked_name, declare, reading, reparametrise
+from .vocabulary import shown, suggestion
 
 MAX_NAME_LENGTH = 100
 

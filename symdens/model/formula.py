@@ -15,9 +15,10 @@ from itertools import pairwise
 
 import sympy as sp
 
-from symdens.algebra.limit import attempt
-from symdens.model import bounds
-from symdens.model.vocabulary import (
+from ..algebra.limit import attempt
+from ..runtime.errors import ModelError
+from . import bounds
+from .vocabulary import (
     CONSTANTS,
     FUNCTIONS,
     INFINITIES,
@@ -26,7 +27,6 @@ from symdens.model.vocabulary import (
     suggestion,
     unknown_function,
 )
-from symdens.runtime.errors import ModelError
 
 _PASTED = str.maketrans("−–‐‑×·⋅∙∗÷⁄∕", "----*****///", "\u200b\ufeff")
 _SPELLED = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "√": " sqrt", "∞": " oo "})

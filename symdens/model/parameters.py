@@ -10,10 +10,10 @@ from graphlib import CycleError, TopologicalSorter
 
 import sympy as sp
 
-from symdens.model.domain import Domain, parse_domain
-from symdens.model.formula import adopt, names_in
-from symdens.model.vocabulary import shown
-from symdens.runtime.errors import ModelError
+from ..runtime.errors import ModelError
+from .domain import Domain, parse_domain
+from .formula import adopt, names_in
+from .vocabulary import shown
 
 MAX_PARAMETERS = 12
 # The sample size, the options of `fit`, and the options of calling a family.

@@ -11,12 +11,12 @@ from typing import Any
 
 import sympy as sp
 
-from symdens.algebra.limit import attempt
-from symdens.model.bounds import MAX_SECONDS
-from symdens.model.domain import WORDS, Domain, parse_domain
-from symdens.model.formula import substitute
-from symdens.model.vocabulary import shown, suggestion
-from symdens.runtime.errors import ModelError
+from ..algebra.limit import attempt
+from ..runtime.errors import ModelError
+from .bounds import MAX_SECONDS
+from .domain import WORDS, Domain, parse_domain
+from .formula import substitute
+from .vocabulary import shown, suggestion
 
 FORMAT = 1
 MAX_FILE_BYTES = 65_536

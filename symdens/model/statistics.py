@@ -52,7 +52,7 @@ class Statistics:
         if (kind, term) not in self._by_content:
             taken = {symbol.name for symbol in self.signs.ranges}
             label = words(term)
-            plain = len(label) <= 32 and not self.tied(term)
+            plain = len(label) <= 32 and not (self.tied(term) or term.has(sp.Piecewise))
             stem = f"{kind}_{label}" if plain else "s" if self.tied(term) else f"{kind}_t"
             names = (stem if plain and i == 0 else f"{stem}{i + 1}" for i in range(len(taken) + 2))
             positive = kind == "var" or self.signs(term) == 1
@@ -76,7 +76,7 @@ class Statistics:
     def mean(self, term: Expr, centre: bool = False) -> Expr:
         """The sample mean of a term. With `centre`, a T² beside T gives var(T) + mean(T)²."""
         parts, total = self.separate(term), []
-        roots = {feature**2: feature for feature in parts if centre and not self.tied(feature)}
+        roots = {t**2: t for t in parts if centre and not self.tied(t) and t**2 != t}
         for feature in sorted(parts, key=sp.default_sort_key):
             if feature == 1:
                 value = ONE
@@ -209,10 +209,16 @@ class Statistics:
         return {e: ONE}
 
     def _branch(self, e: Expr, i: int) -> Parts:
-        def only_here(feature: Expr) -> Expr:
+        def only_here(feature: Expr, i: int) -> Expr:
             return sp.Piecewise(*((feature if j == i else 0, c) for j, (_, c) in enumerate(e.args)))
 
-        return {only_here(t): c for t, c in self.separate(e.args[i][0]).items()}
+        parts = self.separate(e.args[i][0])
+        if i < len(e.args) - 1 or ONE not in parts:
+            return {only_here(t, i): c for t, c in parts.items()}
+        # The indicators sum to 1, so the last is no statistic of its own.
+        constant = parts.pop(ONE)
+        others = {only_here(ONE, j): -constant for j in range(i)}
+        return {ONE: constant, **others, **{only_here(t, i): c for t, c in parts.items()}}
 
 
 def _sum(many: Iterable[Parts]) -> Parts:

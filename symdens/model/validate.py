@@ -1,18 +1,16 @@
-"""Refuse a formula that is no density, and parameters that data could never tell apart."""
+"""Refuse a formula that is no density."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from itertools import islice
-from random import Random
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy import Expr, Symbol
+from sympy import Expr
 
-from ..algebra.calculus import derivative, expand_logs, log_of
+from ..algebra.calculus import expand_logs, log_of
 from ..algebra.evaluate import Evaluator, Point, Undefined, context, in_mpmath, in_numpy
 from ..algebra.forms import factored
 from ..algebra.proof import total
@@ -23,7 +21,7 @@ from ..runtime.distribution import Distribution
 from ..runtime.errors import ModelError, NoSolutionError
 from .domain import Domain
 from .family import Family
-from .space import Member, breaks, describe, domains, draw, interval, members, signs_of
+from .space import Member, breaks, describe, domains, interval, members, signs_of
 
 MASS_TOLERANCE = 1e-8
 
@@ -72,7 +70,7 @@ def validate(family: Family) -> None:
     count = 3 if family.params else 1
     typical, extreme = (list(islice(members(family, 0, wide), count)) for wide in (False, True))
     right, wrong = 0, []
-    for member in typical + _edges(family) + extreme:
+    for member in typical + _landmarks(family) + extreme:
         mass = quick = _mass(family, member, log_p)
         if member in typical and (_is_off(quick) or (quick is None and not right)):
             mass = _mass(family, member, _without_rounding(family))
@@ -109,14 +107,22 @@ def _is_off(mass: float | None) -> bool:
     return mass is not None and abs(mass - 1) > MASS_TOLERANCE
 
 
-def _edges(family: Family) -> list[Member]:
-    """Members with one parameter just inside a finite end of its domain."""
+def _landmarks(family: Family) -> list[Member]:
+    """Members with one parameter near an end of its domain, or at a number in the formula."""
     member, found = next(members(family)), []
     shared = family.support.free_symbols.union(*(d.free_symbols for d in family.params.values()))
+    sizes = sorted(
+        {abs(n) for n in family.density.atoms(sp.Rational) if not 1 / 30 < abs(n) < 30} - {0}
+    )
     for symbol, domain in domains(family).items():
-        for end in (domain.lo, domain.hi):
-            if end.is_finite and end.is_number and symbol not in shared and not domain.integer:
-                found.append(member | {symbol: end + (member[symbol] - end) / 8})
+        if symbol not in shared and not domain.integer and not domain.free_symbols:
+            ends = [end for end in (domain.lo, domain.hi) if end.is_finite]
+            values = [
+                *(end + (member[symbol] - end) / 8 for end in ends),
+                *sizes[:1],
+                *sizes[1:][-2:],
+            ]
+            found += [member | {symbol: value} for value in values if domain.contains(value)]
     return found
 
 
@@ -195,40 +201,3 @@ def _check_cdf(family: Family, member: Member, distribution: Distribution) -> No
                 f"The cdf is {value:.9g} at {describe(at)}, but the density has mass "
                 f"{expected:.9g} up to there. Correct the cdf, or leave it out."
             )
-
-
-def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:
-    """Raise ModelError if some change of the unknowns leaves the distribution as it is.
-
-    That is so when their scores are linearly dependent as functions of x, at generic parameters.
-    """
-    c, x, log_p, rng = context(60), family.variable, log_density(family), Random(0)
-    ends = [end for end in (family.support.lo, family.support.hi) if end.has(*unknowns)]
-    slopes = [[in_mpmath(derivative(e, u), c) for u in unknowns] for e in (log_p, *ends)]
-    for member in islice(members(family, seed=2), 3):
-        support, rows = family.support.subs(member), []
-        points = [draw(support, rng, wide=i % 2 == 1) for i in range(4 * len(unknowns) + 8)]
-        points += [support.lo + i for i in range(4) if support.integer and support.lo.is_finite]
-        points = [p for p in points if support.contains(p)]
-        for row, point in [(slopes[0], p) for p in points] + [
-            (row, points[0]) for row in slopes[1:]
-        ]:
-            try:
-                at = {s: c.convert(v) for s, v in {**member, x: point}.items()}
-                values = c.matrix([slope(at) for slope in row])
-            except Undefined:
-                continue
-            rows.append(values / (1 + c.norm(values)))
-        if not rows:
-            return
-        spectrum, axes = c.eigsy(sum((row * row.T for row in rows[1:]), rows[0] * rows[0].T))
-        idle = [j for j, value in enumerate(spectrum) if value < 1e-45]
-        if not idle:
-            return
-    names = [u.name for i, u in enumerate(unknowns) if any(abs(axes[i, j]) > 1e-12 for j in idle)]
-    listed = " and ".join([", ".join(names[:-1]), names[-1]] if names[1:] else names)
-    effect, them = ("they can change together", "them") if names[1:] else ("it can change", "it")
-    raise ModelError(
-        f"The family is not identifiable in {listed}: {effect} and leave the distribution as it "
-        f"is. Declare {f'{len(idle)} of ' * len(names[1:2])}{them} known, or reparametrise."
-    )

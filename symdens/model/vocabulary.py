@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from symdens.runtime.errors import ModelError
+from ..runtime.errors import ModelError
 
 MANY = range(1, 10_000)
 CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E, "E": sp.E, "EulerGamma": sp.EulerGamma}

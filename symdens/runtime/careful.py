@@ -29,8 +29,9 @@ def careful(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
     singular = [end for end in (reach.lo, reach.hi) if np.isfinite(end)]
     singular += [sample.min, sample.max] if model.reach else []
     singular += sample.middle if model.median else []
-    if model.breaks and peak:
-        singular += surface.call(model.breaks, surface.values(point_of(surface, peak)))
+    if model.breaks and (peak or not model.iterated):
+        breaks = surface.call(model.breaks, surface.values(point_of(surface, peak)))
+        singular += filter(np.isfinite, breaks)
     previous = None
     for fineness, more in RUNGS:
         small = condensed(sample, precise(digits + more), singular, fineness)

@@ -43,8 +43,7 @@ def condensed(
         points += [number(low) + number(width) * node for node in nodes]
         unit = float(counts[cell].sum()) / sum(map(number, shares))
         weights += [unit * share for share in shares]
-    whole = Sample(np.array([sample.min, sample.max]), whole=sample)
-    return Sample(np.array(points), np.array(weights), arithmetic=arithmetic, whole=whole)
+    return Sample(np.array(points), np.array(weights), arithmetic=arithmetic, whole=sample)
 
 
 def _cells(x: Any, singular: Sequence[float], fineness: int) -> Iterator[slice]:

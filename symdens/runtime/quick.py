@@ -22,9 +22,11 @@ def quick(surface: Surface, peak: Peak | None) -> Estimate | None:
     model, point = surface.model, point_of(surface, peak)
     audit = Surface(model, surface.sample.probe, surface.known)
     values: Values = {name: Tracked.exact(value) for name, value in point.items()}
-    errors = audit.fixed | audit.averages(values)
-    for name, value in (surface.fixed | surface.averages(point)).items():
-        values[name] = Tracked(value, parts(errors[name])[1])
+    probed = {name: parts(each) for name, each in (audit.fixed | audit.averages(values)).items()}
+    whole = surface.fixed | surface.averages(point)
+    # A mean that is far larger than the probe's terms shows outliers that the probe missed.
+    missed = max([1, *(ROUNDING * abs(whole[n]) / e for n, (_, e) in probed.items() if e)])
+    values |= {name: Tracked(value, missed * probed[name][1]) for name, value in whole.items()}
     values |= audit.call(model.solution, values)
     params = {each.name: parts(values[each.name])[0] for each in model.unknowns}
     error = {each.name: parts(values[each.name])[1] for each in model.unknowns}

@@ -177,13 +177,12 @@ class Sample:
 
     def tallied(self) -> Sample:
         """The same sample as its distinct values and their counts."""
-        if self.max - self.min < len(self.points):
-            offsets = (self.points - self.min).astype(np.intp)
-            if (offsets + self.min == self.points).all():
-                counts = np.bincount(offsets)
-                return Sample(np.flatnonzero(counts) + self.min, counts[counts > 0].astype(float))
-        values, counts = np.unique(self.points, return_counts=True)
-        return Sample(values, counts.astype(float))
+        values = self.min + np.arange(min(self.max - self.min + 1, len(self.points)))
+        places = np.minimum(self.points - self.min, len(values) - 1).astype(np.intp)
+        if not (values[places] == self.points).all():  # they are not a short run of integers
+            values, places = np.unique(self.points, return_inverse=True)
+        counts = np.bincount(places, self.weights, len(values)).astype(float)
+        return Sample(values[counts > 0], counts[counts > 0])
 
 
 def _long_sum(term: Any, z: Any) -> Any:

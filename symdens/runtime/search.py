@@ -67,8 +67,8 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     """The best of a seeded spread of trial points, and a few more from elsewhere."""
     model, sample = surface.model, surface.sample
     if surface.arithmetic is not FLOAT:
-        assert sample.whole and sample.whole.whole
-        sample = sample.whole.whole
+        assert sample.whole
+        sample = sample.whole
     looks = not model.scalable or any(model[name].shifts for name in model.iterated)
     x = np.sort(sample.seen(sample.thinned(2 * STAGES[0]).points)) if looks else np.ones(1)
     ranges = [replace(d, lo=float(d.lo), hi=float(d.hi)) for d in surface.box]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from random import Random
 from types import ModuleType
 from typing import Any
@@ -21,6 +20,10 @@ from ..runtime import Fit, SymdensError
 from .oracle import Oracle, Values
 
 NO_MAXIMUM = Verdict("undecided", "No test sample has a maximum.")
+_ROUND = (
+    (1, 2), (1, 2, 6), (0, 1, 1), (1, 2, 4, 13), (-7, -2, 1), (3,), (0, 0, 1, 2, 9),
+    (1, 1, 2, 3, 5, 8, 30), (200000, 300000, 700000),
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -115,30 +118,14 @@ def by_hand(record: Estimation) -> Iterator[Trial]:
             if domain.contains(v) and v not in used
         ]
         member[symbol] = options[0] if free and options else member[symbol]
-    known = {symbol: member[symbol] for symbol in record.known}
     support = family.support.subs(member)
-    anywhere = interval(support)
-    for numbers in (
-        (1, 2),
-        (1, 2, 6),
-        (0, 1, 1),
-        (1, 2, 4, 13),
-        (-7, -2, 1),
-        (3,),
-        (0, 0, 1, 2, 9),
-        (1, 1, 2, 3, 5, 8, 30),
-    ):
-        for unit in (1, sp.Rational(1, 10), sp.Rational(1, 100)):
-            data = [sp.Rational(each) * unit for each in numbers]
-            moved = (
-                [each + sp.ceiling(support.lo) for each in data] if support.lo.is_finite else data
-            )
-            loose = not family.support.subs(known).free_symbols.isdisjoint(record.unknowns)
-            fitting = [
-                d for d in (data, moved) if loose or all(anywhere.contains(float(x)) for x in d)
-            ]
-            if fitting:
-                yield Trial(tuple(fitting[0]), member)
+    start = sp.ceiling(support.lo) if support.lo.is_finite else 0
+    loose = not family.support.free_symbols.isdisjoint(record.unknowns)
+    for numbers in _ROUND:
+        scaled = [[sp.Rational(each, unit) for each in numbers] for unit in (1, 10, 100)]
+        for data in (each for plain in scaled for each in (plain, [x + start for x in plain])):
+            if loose or all(interval(support).contains(float(x)) for x in data):
+                yield Trial(tuple(data), member)
                 break
 
 
@@ -170,9 +157,22 @@ def solve(record: Estimation, module: ModuleType, oracle: Oracle, trial: Trial) 
     return Case(trial, data, estimate, tuple(smooth), fit)
 
 
-def solved(record: Estimation, module: ModuleType, oracle: Oracle, seed: int) -> list[Case]:
-    """Up to three sampled cases; the samples grow until they have maxima."""
+def solved(
+    record: Estimation, module: ModuleType, oracle: Oracle, seed: int
+) -> tuple[list[Case], list[Trial]]:
+    """Up to three sampled cases, and the trials that were dropped on the way.
+
+    The samples grow until they have maxima.
+    """
     first = 11 if not record.equations else (15, 30, 90)[min(len(record.unknowns), 3) - 1]
     sizes = [first * growth + i % 2 for i, growth in enumerate((1, 1, 1, 2, 2, 3, 3, 4, 8, 8))]
-    cases = (solve(record, module, oracle, t) for t in sampled(record, module, sizes, seed))
-    return list(islice(filter(None, cases), 3))
+    cases: list[Case] = []
+    dropped = []
+    for trial in sampled(record, module, sizes, seed):
+        if case := solve(record, module, oracle, trial):
+            cases.append(case)
+        else:
+            dropped.append(trial)
+        if len(cases) == 3:
+            break
+    return cases, dropped

@@ -53,6 +53,7 @@ def read(record: Estimation, claim: object) -> tuple[Expr, list[Statistic]]:
 def _trials(record: Estimation, module: ModuleType) -> Iterator[Trial]:
     """Smallest and roundest first, so that the first counterexample is easy to recompute."""
     sizes = [size * (1 + len(record.equations)) + size % 2 for size in (3, 4, 7, 10, 25, 60)]
+    sizes += [] if record.equations else [250]
     near_ends = sampled(record, module, sizes[1:4], seed=1, wide=True)
     loose = scattered(record, 6) if not record.equations else ()
     return chain(by_hand(record), loose, sampled(record, module, sizes), near_ends)
@@ -70,6 +71,8 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
             f"The results are: {', '.join(unknowns)}."
         )
     e, statistics = read(record, claim)
+    if e == unknown:
+        raise ModelError(f"The claim is {unknown} itself. Give a formula for it.")
     oracle, prover = Oracle(record.family), Prover(record.family, statistics)
     explicit = record.results[unknown]
     proved = prover.equal(e.xreplace(dict(record.results)), explicit)
@@ -80,6 +83,8 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
         data, best = case.data, case.estimate
         if case.fit.status == "local":
             continue
+        if record.direct and oracle.higher_nearby(data, best, record.unknowns):
+            return Verdict("undecided", "The derived formula is not the maximum on a test sample.")
         constants = {symbol: best[symbol] for symbol in record.known}
         try:
             value = oracle.with_statistics(e, statistics, data, best)

@@ -1,4 +1,4 @@
-"""Hold a generated module against the oracle's values, and against data sampled from it."""
+"""Hold a generated module against the oracle's values."""
 
 from __future__ import annotations
 
@@ -7,20 +7,15 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, chdtri
 
-from ..model.space import Member, domains, kinks
+from ..model.space import kinks
 from ..record.estimation import Estimation
 from ..record.verdicts import Counterexample, Reference, Verdict
 from ..runtime import NoSolutionError
-from .cases import NO_MAXIMUM, Case, floats
-from .oracle import Oracle
+from .cases import NO_MAXIMUM, Case, Trial, counterexample, floats
+from .oracle import DIGITS, Oracle
 
-FALSE_ALARM = 1e-7  # for each test on random data
 FUNCTIONS = ("logpdf", "loglik", "score", "fit")
-DRAWS = 50_000
-REPLICATES, SIZE = 60, 2000
-LEAST_COVERAGE = 0.85  # of a 95% Wald interval, which is exact only in the limit
 
 
 def reference(
@@ -58,8 +53,9 @@ def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, 
         total,
         1e-11 * max(abs(total), n),
     )
-    for name, got in module.score(data, **params).items():
-        yield "score", name, got, expected.score[name], 1e-10 * max(abs(expected.score[name]), n)
+    score = module.score(data, **params)
+    for name, want in expected.score.items():
+        yield "score", name, score.get(name, np.nan), want, 1e-10 * max(abs(want), n)
     fit = module.fit(data, **{k: v for k, v in params.items() if k not in expected.estimate})
     for name, want in expected.estimate.items():
         yield (
@@ -95,48 +91,55 @@ def against_values(module: ModuleType, references: Sequence[Reference]) -> dict[
     return verdicts
 
 
-def sampler(module: ModuleType, expected: Reference, seed: int) -> Verdict:
-    """The share of draws up to each cut must be binomial about the oracle's mass there."""
-    draws = module.rvs(DRAWS, seed, **expected.params)
-    for cut, p in expected.cdf:
-        count = int((draws <= cut).sum())
-        if not min(bdtr(count, DRAWS, p), bdtrc(count - 1, DRAWS, p)) > FALSE_ALARM / (
-            2 * len(expected.cdf)
-        ):
-            given = {name: repr(value) for name, value in expected.params.items()}
-            found = Counterexample((), given, f"{count / DRAWS:.4f}", f"{p:.4f}")
-            return Verdict("refuted", f"That is the share of {DRAWS} draws up to {cut:.6g}.", found)
+def far_out(module: ModuleType, oracle: Oracle, trials: Iterable[Trial]) -> Verdict:
+    """`logpdf` must be right at extreme parameters too, and at points that sampling never gives."""
+    finer = Oracle(oracle.family, 2 * DIGITS)
+    for trial in trials:
+        member = oracle.exact({s: float(v) for s, v in trial.member.items()})
+        for x in (float(trial.data[0]) * factor for factor in (1, 1000, -1000)):
+            want = oracle.loglik([oracle.c.convert(x)], member)
+            got = float(module.logpdf(x, **floats(member)))
+            # Where the density is minute, a formula such as 1 + erf(z) may have no digits left.
+            sure = want > -60 or (
+                want > -1e300
+                and oracle.agree(want, finer.loglik([finer.c.convert(x)], finer.exact(member)))
+            )
+            if sure and not abs(got - want) <= 1e-10 * max(abs(want), 1):
+                return Verdict(
+                    "refuted", "That is ln p.", counterexample(oracle, [x], member, got, want)
+                )
     return Verdict("checked")
 
 
-def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) -> Verdict:
-    """Fits to large samples beat the truth by no more than chance, and their intervals cover it."""
-    truth, known = floats(member), floats({symbol: member[symbol] for symbol in record.known})
-    # Twice the gain is χ² with a degree of freedom per unknown, and two for an end of the support.
-    most = chdtri(2 * len(record.unknowns), FALSE_ALARM / REPLICATES) / 2
-    hits: dict[str, list[bool]] = {}
-    conditional = any(domains(record.family)[u].integer for u in record.unknowns)
-    given, failures = {name: repr(value) for name, value in truth.items()}, 0
-    for data in module.rvs((REPLICATES // (3 if record.equations else 1), SIZE), seed + 1, **truth):
+def honesty(
+    record: Estimation,
+    module: ModuleType,
+    oracle: Oracle,
+    cases: Iterable[Case],
+    dropped: Iterable[Trial],
+) -> Verdict:
+    """`fit` says `global` only if that was derived, and "no maximum" only if there is none."""
+    if not record.unique:
+        boastful = any(case.fit.status == "global" for case in cases)
+        return (
+            Verdict("refuted", "The status global is not derived.")
+            if boastful
+            else Verdict("checked")
+        )
+    for trial in dropped if not record.direct else ():
+        data, known = (
+            list(map(oracle.c.convert, trial.data)),
+            {s: trial.member[s] for s in record.known},
+        )
         try:
-            fit = module.fit(data, **known)
+            module.fit(list(map(float, data)), **floats(known))
         except NoSolutionError:
-            if (failures := failures + 1) > 2:
-                break
-            continue
-        gain = fit.loglik - module.loglik(data, **truth)
-        if not (gain >= -1e-8 or fit.status == "local") or gain > most:
-            found = Counterexample((), given, f"{gain:.4g}", f"between 0 and {most:.3g}")
-            return Verdict("refuted", f"That is the gain in log-likelihood on {SIZE} draws.", found)
-        for name, error in fit.stderr.items():
-            covered = abs(fit.params[name] - truth[name]) <= 1.96 * error
-            hits.setdefault(name, []).extend(
-                [covered] if np.isfinite(error) and not conditional else []
-            )
-    if not hits:
-        return Verdict("undecided", f"Samples of {SIZE} draws had no maximum.")
-    for name, covered in hits.items():
-        if covered and bdtr(sum(covered), len(covered), LEAST_COVERAGE) < FALSE_ALARM / len(hits):
-            found = Counterexample((), given, f"{sum(covered)} of {len(covered)}", "about 95%")
-            return Verdict("refuted", f"That is how many intervals for {name} held it.", found)
+            peak = oracle.polish(data, oracle.exact(trial.member), record.unknowns)
+            if (
+                peak
+                and oracle.loglik(data, peak) > -oracle.c.inf
+                and not oracle.higher_nearby(data, peak, record.unknowns)
+            ):
+                found = counterexample(oracle, data, known, "no maximum", peak[record.unknowns[0]])
+                return Verdict("refuted", f"That is {record.unknowns[0]}.", found)
     return Verdict("checked")

@@ -25,8 +25,8 @@ Data = Sequence[Any]
 class Oracle:
     """Knows nothing that the deriver found."""
 
-    def __init__(self, family: Family) -> None:
-        self.family, self.x, self.c = family, family.variable, context(DIGITS)
+    def __init__(self, family: Family, digits: int = DIGITS) -> None:
+        self.family, self.x, self.c = family, family.variable, context(digits)
         self._evaluators: dict[Expr, Evaluator] = {}
 
     def __call__(self, e: Expr, values: Mapping[Symbol, Any]) -> Any:
@@ -86,6 +86,8 @@ class Oracle:
         return -self.c.inf
 
     def _holds(self, value: Any, domain: Domain, closure: bool, params: Values) -> bool:
+        if domain.integer and value != self.c.floor(value):
+            return False
         # Whether the support has its ends changes no distribution, so the data may touch them.
         for end, sign, closed in (
             (domain.lo, 1, domain.lo_closed),
@@ -175,15 +177,18 @@ class Oracle:
         return max(lo, hi, key=height)
 
     def higher_nearby(self, data: Data, params: Values, by: Sequence[Symbol]) -> Values | None:
-        """A higher point within the 31st digit. With none, a maximum is right to 30 digits."""
+        """A higher point within the 31st digit, or at the next integer.
+
+        With none, a maximum is right to 30 digits.
+        """
         rng, floor = Random(0), self.loglik(data, params)
         floor += 1e-85 * (1 + abs(floor)) if floor > -self.c.inf else 0
-        directions = [{s: sign} for s, sign in product(by, (1, -1))]
-        directions += [{s: rng.uniform(-1, 1) for s in by} for _ in range(4 * (len(by) - 1))]
+        real = [s for s in by if not domains(self.family)[s].integer]
+        steps = {s: 1e-31 * self.size(params[s]) if s in real else 1 for s in by}
+        directions: list[dict[Symbol, float]] = [{s: sign} for s, sign in product(by, (1, -1))]
+        directions += [{s: rng.uniform(-1, 1) for s in real} for _ in range(4 * (len(real) - 1))]
         for direction in directions:
-            moved = params | {
-                s: params[s] + 1e-31 * d * self.size(params[s]) for s, d in direction.items()
-            }
+            moved = params | {s: params[s] + share * steps[s] for s, share in direction.items()}
             if self.loglik(data, moved) > floor:
                 return moved
         return None

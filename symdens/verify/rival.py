@@ -52,7 +52,7 @@ def higher_elsewhere(record: Estimation, oracle: Oracle, case: Case, unique: boo
             peak = rival and not oracle.higher_nearby(
                 case.data,
                 rival,
-                [u for u, d in zip(unknowns, ranges, strict=True) if not d.integer],
+                unknowns,
             )
             if rival and peak and oracle.loglik(case.data, rival) > best + 1e-25:
                 return rival

@@ -10,7 +10,6 @@ from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
 from ..algebra.proof import is_zero
-from ..model.space import domains
 from ..record.estimation import Estimation
 from ..record.steps import Claim, Formula, LogLikelihood, Maximum, Score, Stationary
 from ..record.verdicts import Verdict
@@ -123,9 +122,8 @@ class Judge:
     def _maximum(self, unique: bool | None) -> Verdict:
         """No nearby point is higher; unless `unique` is None, a direct search finds none either."""
         oracle, record = self.oracle, self.record
-        real = [u for u in record.unknowns if not domains(record.family)[u].integer]
         for case in self.cases:
-            higher = oracle.higher_nearby(case.data, case.estimate, real)
+            higher = oracle.higher_nearby(case.data, case.estimate, record.unknowns)
             if higher is None and unique is not None:
                 higher = higher_elsewhere(record, oracle, case, unique)
             if higher is not None:

@@ -14,8 +14,8 @@ from ..record.estimation import Estimation
 from ..record.steps import Claim, LogLikelihood, Normalised, Score, Stationary
 from ..record.verdicts import Reference, Verdict, Verification, weakest
 from ..runtime import ModelError, SymdensError
-from . import code
-from .cases import NO_MAXIMUM, counterexample, floats, scattered, solved
+from . import code, simulation
+from .cases import NO_MAXIMUM, Case, Trial, counterexample, floats, scattered, solved
 from .mass import masses
 from .oracle import AGREEMENT, Oracle
 from .steps import Judge
@@ -46,9 +46,16 @@ class Verifier:
         self.oracle = Oracle(record.family)
 
     @cached_property
+    def _solved(self) -> tuple[list[Case], list[Trial]]:
+        return solved(self.record, self.module, self.oracle, self.seed)
+
+    @cached_property
+    def _trials(self) -> list[Trial]:
+        return list(scattered(self.record, 9, self.seed))
+
+    @cached_property
     def judge(self) -> Judge:
-        cases = solved(self.record, self.module, self.oracle, self.seed)
-        return Judge(self.record, self.oracle, scattered(self.record, 9, self.seed), cases)
+        return Judge(self.record, self.oracle, self._trials, self._solved[0])
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -70,7 +77,7 @@ class Verifier:
 
     def _sampler(self) -> Verdict:
         verdicts = [
-            code.sampler(self.module, each, self.seed) for each in self.references if each.cdf
+            simulation.sampler(self.module, each, self.seed) for each in self.references if each.cdf
         ]
         return weakest(verdicts or [NO_MAXIMUM])
 
@@ -92,7 +99,9 @@ class Verifier:
         verdict = NO_MAXIMUM
         for case in self.judge.cases:
             if verdict.status == "undecided":
-                verdict = code.recovery(self.record, self.module, case.trial.member, self.seed)
+                verdict = simulation.recovery(
+                    self.record, self.module, case.trial.member, self.seed
+                )
         return verdict
 
     def run(self, progress: Progress = lambda _: None) -> Verification:
@@ -121,4 +130,11 @@ class Verifier:
 
     @cached_property
     def _values(self) -> dict[str, Verdict]:
-        return code.against_values(self.module, self.references)
+        record, module, oracle = self.record, self.module, self.oracle
+        verdicts = code.against_values(module, self.references)
+        far = code.far_out(module, oracle, self._trials)
+        honest = code.honesty(record, module, oracle, *self._solved)
+        return verdicts | {
+            "logpdf": weakest([verdicts["logpdf"], far]),
+            "fit": weakest([verdicts["fit"], honest]),
+        }
