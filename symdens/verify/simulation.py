@@ -1,0 +1,66 @@
+"""Hold a generated module against data sampled from it."""
+
+from __future__ import annotations
+
+from types import ModuleType
+
+import numpy as np
+from scipy.special import bdtr, bdtrc, chdtri
+
+from ..model.space import Member, domains
+from ..record.estimation import Estimation
+from ..record.verdicts import Counterexample, Reference, Verdict
+from ..runtime import NoSolutionError
+from .cases import floats
+
+FALSE_ALARM = 1e-7  # for each test on random data
+DRAWS = 50_000
+REPLICATES, SIZE = 60, 2000
+LEAST_COVERAGE = 0.85  # of a 95% Wald interval, which is exact only in the limit
+
+
+def sampler(module: ModuleType, expected: Reference, seed: int) -> Verdict:
+    """The share of draws up to each cut must be binomial about the oracle's mass there."""
+    draws = module.rvs(DRAWS, seed, **expected.params)
+    for cut, p in expected.cdf:
+        count = int((draws <= cut).sum())
+        if not min(bdtr(count, DRAWS, p), bdtrc(count - 1, DRAWS, p)) > FALSE_ALARM / (
+            2 * len(expected.cdf)
+        ):
+            given = {name: repr(value) for name, value in expected.params.items()}
+            found = Counterexample((), given, f"{count / DRAWS:.4f}", f"{p:.4f}")
+            return Verdict("refuted", f"That is the share of {DRAWS} draws up to {cut:.6g}.", found)
+    return Verdict("checked")
+
+
+def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) -> Verdict:
+    """Fits to large samples beat the truth by no more than chance, and their intervals cover it."""
+    truth, known = floats(member), floats({symbol: member[symbol] for symbol in record.known})
+    # Twice the gain is χ² with a degree of freedom per unknown, and two for an end of the support.
+    most = chdtri(2 * len(record.unknowns), FALSE_ALARM / REPLICATES) / 2
+    hits: dict[str, list[bool]] = {}
+    conditional = any(domains(record.family)[u].integer for u in record.unknowns)
+    given, failures = {name: repr(value) for name, value in truth.items()}, 0
+    for data in module.rvs((REPLICATES // (3 if record.equations else 1), SIZE), seed + 1, **truth):
+        try:
+            fit = module.fit(data, **known)
+        except NoSolutionError:
+            if (failures := failures + 1) > 2:
+                break
+            continue
+        gain = fit.loglik - module.loglik(data, **truth)
+        if not (gain >= -1e-8 or fit.status == "local") or gain > most:
+            found = Counterexample((), given, f"{gain:.4g}", f"between 0 and {most:.3g}")
+            return Verdict("refuted", f"That is the gain in log-likelihood on {SIZE} draws.", found)
+        for name, error in fit.stderr.items():
+            covered = abs(fit.params[name] - truth[name]) <= 1.96 * error
+            hits.setdefault(name, []).extend(
+                [covered] if np.isfinite(error) and not conditional else []
+            )
+    if not hits:
+        return Verdict("undecided", f"Samples of {SIZE} draws had no maximum.")
+    for name, covered in hits.items():
+        if covered and bdtr(sum(covered), len(covered), LEAST_COVERAGE) < FALSE_ALARM / len(hits):
+            found = Counterexample((), given, f"{sum(covered)} of {len(covered)}", "about 95%")
+            return Verdict("refuted", f"That is how many intervals for {name} held it.", found)
+    return Verdict("checked")
