@@ -13,7 +13,7 @@ WITHOUT_SYMDENS = "import sys; sys.modules.update(symdens=None, sympy=None)\n"
 DATA = [1, 2, 3, 5, 8, 13]
 NAME = 'it\'s """odd""" \\N{x} \\'
 # Names that mean something else to Python, to NumPy, or to the generated module.
-AWKWARD = [("lambda", "gamma"), ("θ", "inf"), ("log", "exp"), ("sample", "mean_x")]
+AWKWARD = [("lambda", "gamma"), ("θ", "inf"), ("log", "exp"), ("sample", "mean_x"), ("θ", "size")]
 
 
 def awkward(shape, rate, name="awkward"):

@@ -21,7 +21,8 @@ class Root:
 
     `inside` says that it surely does so within the domain or on its ends. If not, `clipped` is the
     maximum over the closed domain, where that is known. `other` is a quadratic's rejected root.
-    `bounded` says that the root is surely within the domain's finite ends.
+    `bounded` says that the root is surely within the domain's finite ends. `principal` is an angle
+    before it is wrapped into the domain.
     """
 
     value: Expr
@@ -30,6 +31,7 @@ class Root:
     clipped: Expr | None = None
     other: Expr | None = None
     bounded: bool = False
+    principal: Expr | None = None
 
 
 def isolate(e: Expr, value: Expr, unknown: Symbol, signs: Signs, onto: bool = False) -> Expr | None:
@@ -183,7 +185,9 @@ def _angle(
     (lo, hi), period = ends, 2 * sp.pi / rate
     if signs(hi - lo - period) not in (0, 1):
         return None
-    value = sp.atan2(poly.nth(1, 0).xreplace(back), -poly.nth(0, 1).xreplace(back)) / rate
+    value = principal = (
+        sp.atan2(poly.nth(1, 0).xreplace(back), -poly.nth(0, 1).xreplace(back)) / rate
+    )
     if lo.is_finite and (lo, hi) != (-period / 2, period / 2):
         value -= period * sp.floor((value - lo) / period)
-    return Root(value, "angle", True)
+    return Root(value, "angle", True, principal=principal)

@@ -106,6 +106,9 @@ class Signs:
                 rest = sp.expand_mul(side * e - fact)
                 if rest.count_ops() < e.count_ops() and self(rest) in (0, 1):
                     return side
+        logs = [term.as_coeff_Mul() for term in e.args]
+        if all(isinstance(f, sp.log) and abs(n) == 1 for n, f in logs):
+            return self(sp.Mul(*(f.args[0] ** n for n, f in logs)) - 1)
         if sign := self._by_coefficients(e):
             return sign
         product = factored(e)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -82,6 +83,10 @@ def _family(
     variable: str | None,
     name: str | None = None,
 ) -> sd.Family:
+    if support is not None and source in sd.families.names():
+        raise sd.ModelError(
+            f"{source} has its support already. Leave out --support, or give a formula."
+        )
     if support is not None:
         declared = {}
         for each in params or ():
@@ -133,7 +138,9 @@ def derive_ml(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Write the module and its tests to this package."),
+        typer.Option(
+            metavar="DIR", file_okay=False, help="Write the module and its tests to this package."
+        ),
     ] = None,
     form: Annotated[Format, typer.Option("--format", help="How to print the steps.")] = Format.text,
 ) -> None:
@@ -184,7 +191,7 @@ def check_ml(
             if not equals:
                 raise sd.ModelError(f"A claim is NAME = FORMULA, but {claim!r} has no '='.")
             progress("the claim")
-            verdicts.append(derivation.check(name.strip(), formula.strip()))
+            verdicts.append(derivation.check(name.strip(), formula.removeprefix("=").strip()))
     for claim, verdict in zip(claims, verdicts, strict=True):
         typer.echo(f"{' '.join(claim.split())}\n  {verdict}")
     _exit([verdict.status for verdict in verdicts])
@@ -200,4 +207,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")  # the steps are full of Greek
-    app(prog_name="symdens")
+    # A density may begin with a minus, and no option has a single dash.
+    app([re.sub(r"^-(?=[^-].*[*/^(])", " -", each) for each in sys.argv[1:]], prog_name="symdens")

@@ -43,7 +43,7 @@ def distribution(**params):
     return density.distribution(MODEL, params)
 
 
-def rvs(size=None, random_state=None, **params):
+def rvs(size=None, random_state=None, {only}**params):
     """Random draws."""
     return distribution(**params).rvs(size, random_state)
 '''
@@ -55,6 +55,7 @@ def source(record: Estimation) -> str:
     write_density(writer, record)
     write_estimator(writer, record)
     model, printer = _model(record, writer), writer.print
+    clash = {"size", "random_state"} & set(record.family.params)
     classes = ["Interval", *["Log"] * ("Log" in printer.used), "Model", "Parameter"]
     functions = sorted(printer.used - {"inf", "Log"})
     imports = [
@@ -63,7 +64,7 @@ def source(record: Estimation) -> str:
         *(_import("from .runtime.special import ", functions) if functions else ()),
     ]
     blocks = [
-        _INTERFACE.strip(),
+        _INTERFACE.strip().format(only="/, " if clash else ""),
         *("\n".join(lines) for lines in writer.functions.values()),
         model,
     ]

@@ -20,8 +20,6 @@ _TAKEN = {
     *special.__all__,
     "inf",
     "sample",
-    "size",
-    "random_state",
     "Interval",
     "Log",
     "l",

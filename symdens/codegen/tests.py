@@ -29,13 +29,13 @@ def test_fit_matches_the_high_precision_maximum():
 
 
 def test_draws_follow_the_density():
-    draws = estimator.rvs(50_000, random_state=1, **PARAMS)
+    draws = estimator.rvs(50_000, 1, **PARAMS)
     for point, mass in CDF:
         assert binomtest(int((draws <= point).sum()), len(draws), mass).pvalue > 1e-7
 
 
 def test_fit_recovers_the_parameters_of_a_seeded_sample():
-    draws = estimator.rvs(20_000, random_state=2, **PARAMS)
+    draws = estimator.rvs(20_000, 2, **PARAMS)
     gain = estimator.fit(draws, **KNOWN).loglik - estimator.loglik(draws, **PARAMS)
     # Twice the gain is chi-squared, with at most two degrees of freedom for each unknown.
     assert -1e-7 < 2 * gain < chi2.isf(1e-7, 2 * len(ESTIMATE))

@@ -125,7 +125,8 @@ def _eliminate(
         done.append(best)
         del scores[best.unknown]
         if best.shown == best.root.value:  # a clipped value stays a symbol, as a constant would
-            scores = {u: _put(s, {best.unknown: best.shown}, statistics) for u, s in scores.items()}
+            value = best.shown if best.root.principal is None else best.root.principal
+            scores = {u: _put(s, {best.unknown: value}, statistics) for u, s in scores.items()}
 
 
 def _solve(problem: Problem, unknown: Symbol, scores: dict[Symbol, Expr]) -> Elimination | None:
@@ -196,7 +197,7 @@ def _root(found: Elimination, substituted: bool) -> Step:
 def _remaining(equations: dict[Symbol, Expr], reduced: bool, problem: Problem) -> Step:
     count = "one equation" if len(equations) == 1 else f"{len(equations)} equations"
     start = f"Substituting leaves {count}" if reduced else f"That is {count}"
-    reason: Prose = (f"{start}, with no formula for the root; `fit` uses Newton's method",)
+    reason: Prose = (f"{start}, for which no formula was found; `fit` uses Newton's method",)
     for unknown in equations:
         if domains(problem.family)[unknown].integer:
             reason += (", then takes the better integer on either side for ", unknown)

@@ -10,7 +10,7 @@ from sympy import Symbol
 from ..model.family import Family
 from ..model.space import signs_of
 from ..model.statistics import Statistics
-from ..model.validate import log_density
+from ..model.weighing import log_density
 from ..record.estimation import Estimation
 from ..record.steps import Line, LogLikelihood, N, Normalised, Over, Step
 from .maximise import Problem, maximise

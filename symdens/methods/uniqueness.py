@@ -17,8 +17,7 @@ from ..record.steps import Prose
 
 SEARCHED: Prose = (
     "Nothing here shows that the likelihood has only one maximum, so `fit` climbs from many "
-    "starts, keeps the highest point where the Hessian is negative definite, and calls it "
-    "best_found",
+    "starts and keeps the highest maximum that it finds",
 )
 
 

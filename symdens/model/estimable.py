@@ -15,7 +15,7 @@ from ..algebra.roots import isolate
 from ..runtime.errors import ModelError
 from .family import Family
 from .space import draw, members, signs_of
-from .validate import log_density
+from .weighing import log_density
 
 
 def require_no_jump(family: Family, unknowns: Sequence[Symbol]) -> None:

@@ -147,7 +147,7 @@ def _look_up(name: str, symbols: Mapping[str, sp.Symbol]) -> sp.Expr:
     elif name in FUNCTIONS or name in SPELLINGS:
         advice = f" Declare it among the parameters, or call the function: {name}(...)."
     else:
-        advice = " Declare it among the parameters, or write * between names."
+        advice = " Declare it among the parameters or as the variable, or write * between names."
     known = ", ".join(symbols) or "none"
     raise ModelError(f"The name {shown(name)} is not declared (declared: {known}).{advice}")
 

@@ -38,7 +38,8 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     keys = [key.casefold() for key in table]
     for key in keys:
         if key not in KEYS:
-            advice = suggestion(key, KEYS) or " Remove it, or put a parameter under [params]."
+            meant = "density" if key in ("pdf", "pmf") else key
+            advice = suggestion(meant, KEYS) or " Remove it, or put a parameter under [params]."
             raise ModelError(f"The key {shown(key)} is not one of {', '.join(KEYS)}.{advice}")
         if keys.count(key) > 1:
             raise ModelError(f"The key {shown(key)} appears twice, in different case. Keep one.")

@@ -98,15 +98,16 @@ class Statistics:
             if poly is not None and poly.degree() == 2:
                 a, b = poly.nth(2), poly.nth(1)
                 vertex = factored(-b / (2 * a))
-                e = gathered(expanded(rest - a * vertex**2)) + a * (centre - vertex) ** 2
+                completed = gathered(expanded(rest - a * vertex**2)) + a * (centre - vertex) ** 2
+                e = min(completed, e, key=length)
         return e
 
     def tidy(self, e: Expr) -> Expr:
-        """The shortest form, under a root too."""
-        roots = [f for f in sp.Mul.make_args(e) if f.is_Pow and f.exp == sp.S.Half]
-        if roots:
-            return e.xreplace({root: sp.sqrt(self.tidy(root.base)) for root in roots})
-        return min(self.about_the_means(e), tidy(e), key=length)
+        """The shortest form, under a root and in a denominator too."""
+        if not any(f.is_Pow and f.exp == sp.S.Half for f in sp.Mul.make_args(e)):
+            e = min(self.about_the_means(e), tidy(e), key=length)
+        inner = [f for f in sp.Mul.make_args(e) if f.is_Pow and f.exp in (sp.S.Half, -1)]
+        return e.xreplace({f: self.about_the_means(f.base) ** f.exp for f in inner})
 
     def derivative(self, e: Expr, by: Symbol) -> Expr:
         """The derivative of an expression in statistics, some of which may depend on `by`."""

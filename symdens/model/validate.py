@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,55 +9,15 @@ import numpy as np
 import sympy as sp
 from sympy import Expr
 
-from ..algebra.calculus import expand_logs, log_of
-from ..algebra.evaluate import Evaluator, Point, Undefined, context, in_mpmath, in_numpy
-from ..algebra.forms import factored
+from ..algebra.evaluate import Undefined, context, in_mpmath, in_numpy
 from ..algebra.proof import total
 from ..algebra.stable import stabilised
-from ..runtime.arithmetic import precise
-from ..runtime.condense import interpolated
 from ..runtime.distribution import Distribution
-from ..runtime.errors import ModelError, NoSolutionError
+from ..runtime.errors import ModelError
 from .domain import Domain
 from .family import Family
-from .space import Member, breaks, describe, domains, interval, members, signs_of
-
-MASS_TOLERANCE = 1e-8
-
-
-def log_density(family: Family) -> Expr:
-    """ln p(x), as a sum."""
-    signs = signs_of(family)
-    return log_of(expand_logs(family.density, signs), signs)
-
-
-def numeric(family: Family, member: Member, log_p: Evaluator) -> Distribution:
-    """One member of the family, from an evaluator of its log-density at arrays."""
-    values = {symbol: np.float64(value) for symbol, value in member.items()}
-    places = [place.xreplace(member) for place in breaks(family)]
-    hints = [float(place) for place in places if place.is_real] + list(values.values())
-
-    def logpdf(x: Any) -> Any:
-        return log_p({**values, family.variable: x}) + np.zeros_like(x)
-
-    return Distribution(logpdf, interval(family.support.subs(member)), hints)
-
-
-def _without_rounding(family: Family) -> Evaluator:
-    """The log-density at arrays by way of mpmath: slow, but free of overflow and cancellation."""
-    arithmetic, x = precise(60), family.variable
-    c = arithmetic.context
-    density = in_mpmath(family.density, c)
-
-    def at(point: Point, value: Any) -> Any:
-        try:
-            return c.log(max(density({s: c.convert(v) for s, v in {**point, x: value}.items()}), 0))
-        except Undefined:
-            return c.nan
-
-    return lambda point: interpolated(partial(at, point), point[x].ravel(), arithmetic).reshape(
-        point[x].shape
-    )
+from .space import Member, describe, domains, interval, members, signs_of
+from .weighing import MASS_TOLERANCE, Weighing, is_off, numeric
 
 
 def validate(family: Family) -> None:
@@ -66,23 +25,13 @@ def validate(family: Family) -> None:
     if family.density == 0:
         raise ModelError("The density is 0 everywhere. Check the formula.")
     _check_sign(family)
-    log_p = in_numpy(stabilised(log_density(family), signs_of(family)))
-    count = 3 if family.params else 1
+    weigh, count = Weighing(family), 3 if family.params else 1
     typical, extreme = (list(islice(members(family, 0, wide), count)) for wide in (False, True))
     right, wrong = 0, []
     for member in typical + _landmarks(family) + extreme:
-        mass = quick = _mass(family, member, log_p)
-        if member in typical and (_is_off(quick) or (quick is None and not right)):
-            mass = _mass(family, member, _without_rounding(family))
-        elif _is_off(quick):
-            # At extreme values a formula can fail in either arithmetic, so the two must agree.
-            assert quick is not None
-            mass = (
-                _mass(family, member, _without_rounding(family)) if abs(quick - 1) > 1e-5 else None
-            )
-            mass = mass if mass and np.isclose(mass, quick, rtol=1e-6, atol=0) else None
-        right += mass is not None
-        wrong += [(member, mass)] if mass is not None and _is_off(mass) else []
+        if (mass := weigh(member, member in typical)) is not None:
+            right += 1
+            wrong += [(member, mass)] if is_off(mass) else []
         if len(wrong) == 2:
             break
     if wrong:
@@ -93,18 +42,7 @@ def validate(family: Family) -> None:
             "Look for a pole inside the support, or a tail that falls too slowly."
         )
     for member in typical if family.cdf is not None else ():
-        _check_cdf(family, member, numeric(family, member, log_p))
-
-
-def _mass(family: Family, member: Member, log_p: Evaluator) -> float | None:
-    try:
-        return numeric(family, member, log_p).mass()
-    except NoSolutionError:
-        return None
-
-
-def _is_off(mass: float | None) -> bool:
-    return mass is not None and abs(mass - 1) > MASS_TOLERANCE
+        _check_cdf(family, member, numeric(family, member, weigh.log_p))
 
 
 def _landmarks(family: Family) -> list[Member]:
@@ -179,7 +117,7 @@ def _wrong_mass(family: Family, wrong: list[tuple[Member, float]]) -> str:
     formulas += [guess] * (len(str(guess)) < 12)
     for formula in formulas:
         if formula is not None and all(_is_near(formula.xreplace(m), v) for m, v in wrong):
-            return f"{rule} mass {formula}. Multiply it by {factored(1 / formula)}."
+            return f"{rule} mass {formula}. Multiply it by {1 / formula}."
     return f"{rule} mass {mass:.12g}{where}. Divide it by its mass, or correct the domains."
 
 

@@ -120,10 +120,17 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
             edges.append(each.name)
             values[each.name] = inside(surface, value, value == domain.lo)
     height = surface.call(model.mean_loglik, values)
+    if not heading and finite(height) and model.reach and not surface.feasible(values):
+        raise NoSolutionError(
+            f"No {model.name} parameters put all these data inside the support. Check the extremes "
+            "of the data, or choose a family with a wider support."
+        )
     if heading or not (finite(height) and surface.feasible(values)):
         return Runaway(np.inf, heading or params, stalled=not heading)
     for name, value in params.items():
         if name not in edges and not (model[name].periodic or model[name].domain.contains(value)):
+            if edges:  # it is only the nearness of the edge that holds this one back
+                return Runaway(np.inf, {each: params[each] for each in (*edges, name)})
             raise NoSolutionError(
                 f"The estimate of {model[name].label} is {context.nstr(values[name], 17)}, which "
                 "no float in its domain can hold. Change the units, or the parametrisation."

@@ -10,42 +10,76 @@ import numpy as np
 
 from .arithmetic import FLOAT, Values
 from .careful import careful
+from .coordinates import bounded
 from .data import as_sample, checked
-from .errors import NoSolutionError
+from .errors import DataError, NoSolutionError
 from .estimate import Estimate, Runaway
 from .interval import Interval
 from .model import Model
 from .newton import Peak
 from .quick import quick
 from .result import Fit, Status
+from .sample import Sample
 from .search import search
 from .surface import Surface
 from .units import Units
+
+TIE = 1e-12
 
 
 @np.errstate(all="ignore")
 def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
     """The maximum-likelihood fit, given the values of the known parameters."""
-    known, sample = model.accept(given, model.known), as_sample(data)
+    known, raw = model.accept(given, model.known), as_sample(data)
     reach = FLOAT.call(model.reach or model.support, known)
     # On the whole line only NaN and ±inf can be at fault, and a formula's sums would show them.
     unchecked = reach == Interval() and not (model.iterated or model.median)
-    if unchecked and (found := quick(Surface(model, sample, known), None)):
-        return _report(model, found, None, Units(), known, sample.size)
-    sample = checked(sample, reach, model.name, model.variable)
+    if unchecked and (found := quick(Surface(model, raw, known), None)):
+        return _report(model, found, None, Units(), known, raw.size)
+    sample = checked(raw, reach, model.name, model.variable)
     units = Units.choose(model, sample)
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
-    found, higher = _best(Surface(model, units.view(sample), constants))
-    if found:
-        return _report(model, found, higher, units, known, sample.size)
-    assert higher
+    try:
+        found, higher = _best(Surface(model, units.view(sample), constants))
+        if found:
+            return _report(model, found, higher, units, known, sample.size)
+        assert higher
+        raise NoSolutionError(_no_maximum(model, higher, units))
+    except NoSolutionError:
+        _blame_a_datum(model, raw, known)
+        raise
+
+
+def _blame_a_datum(model: Model, sample: Sample, known: Values) -> None:
+    """Raise DataError if an observation lies where the density is always 0 or infinite."""
+    if model.reach or model.allowed:
+        return
+    bad = np.full(len(sample.points), True)
+    for u in (-0.37, 0.61):
+        params = known | {p.name: bounded(p.domain, u, FLOAT)[0] for p in model.unknowns}
+        support = FLOAT.call(model.support, params)
+        places = [
+            support.lo,
+            support.hi,
+            *(FLOAT.call(model.breaks, params) if model.breaks else ()),
+        ]
+        level = FLOAT.call(model.log_density, params | {model.variable: np.array(places, float)})
+        bad &= np.isin(sample.points, np.array(places)[np.isinf(level + np.zeros(len(places)))])
+    if bad.any():
+        raise DataError(
+            f"data[{bad.argmax()}] is {sample.points[bad.argmax()]:.15g}, where the {model.name} "
+            "density is 0 or infinite. Correct it, or choose another family."
+        ) from None
+
+
+def _no_maximum(model: Model, higher: Runaway, units: Units) -> str:
     movement = _movement(model, higher, units)
     reason = (
         f"near {movement} it is unbounded, level, or cut off by a condition on the parameters"
         if higher.stalled
         else f"it keeps rising as {movement}"
     )
-    raise NoSolutionError(
+    return (
         f"The {model.name} likelihood has no maximum for these data: {reason}. "
         "Use more varied data, declare a parameter known, or fit the family that this one tends to."
     )
@@ -61,7 +95,10 @@ def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
             continue
         found = (quick(surface, peak) if settled else None) or careful(surface, peak)
         if isinstance(found, Estimate):
-            return found, higher if higher and higher.mean_loglik > found.mean_loglik else None
+            return (
+                found,
+                higher if higher and higher.mean_loglik > found.mean_loglik + TIE else None,
+            )
         higher = higher or found
     return None, higher
 
@@ -83,7 +120,7 @@ def _report(
         if each.periodic and not domain.contains(value):
             value = domain.lo + (value - domain.lo) % (domain.hi - domain.lo)
             value = value if domain.contains(value) else domain.lo + domain.hi - value
-        if not isfinite(value) or (value == 0 == domain.lo and found.params[each.name]):
+        elif not isfinite(value) or (value == 0 == domain.lo and found.params[each.name]):
             raise NoSolutionError(f"No float can hold {each.label}. Change the units of the data.")
         params[each.label] = value
     status: Status = "global" if model.unique else "best_found"

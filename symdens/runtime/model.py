@@ -5,8 +5,9 @@ from __future__ import annotations
 import linecache
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, update_wrapper
 from hashlib import sha256
+from importlib import import_module
 from numbers import Real
 from types import ModuleType
 from typing import Any
@@ -80,8 +81,8 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         scope = self.log_density.__globals__
         if "__source__" in scope:
-            return _model_from_source, (scope["__source__"],)
-        return _model_from_module, (scope["__name__"],)
+            return _from_source, (scope["__source__"], "MODEL")
+        return _from_module, (scope["__name__"],)
 
     def accept(self, given: Mapping[str, Any], names: tuple[str, ...] | None = None) -> Values:
         """Check the values of the named parameters, or of all, and key them by Python name."""
@@ -116,12 +117,28 @@ def load(source: str) -> ModuleType:
     module.__dict__.update(__package__=__name__.rsplit(".", 2)[0], __source__=source)
     linecache.cache[f"<{name}>"] = (len(source), None, source.splitlines(True), f"<{name}>")
     exec(compile(source, f"<{name}>", "exec"), module.__dict__)
+    for public in ("fit", "logpdf", "loglik", "score", "distribution", "rvs"):
+        setattr(module, public, _Portable(getattr(module, public)))
     return module
 
 
-def _model_from_source(source: str) -> Any:
-    return load(source).MODEL
+class _Portable:
+    """A function of a loaded module, which pickles as its source since no file holds it."""
+
+    def __init__(self, function: Formula) -> None:
+        self.function = function
+        update_wrapper(self, function)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_source, (self.function.__globals__["__source__"], self.function.__name__)
 
 
-def _model_from_module(name: str) -> Any:
-    return __import__(name, fromlist=["MODEL"]).MODEL
+def _from_source(source: str, name: str) -> Any:
+    return getattr(load(source), name)
+
+
+def _from_module(module: str) -> Any:
+    return import_module(module).MODEL

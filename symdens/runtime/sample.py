@@ -134,8 +134,9 @@ class Sample:
         if isinstance(term, Square):
             term = z * z
         elif isinstance(term, Log):
-            # The factor 1 stands for the rounding of a product.
-            term = self.arithmetic.names["log"](z * 1 if isinstance(z, Tracked) else z)
+            term = self.arithmetic.names["log"](z)
+            if isinstance(term, Tracked):  # a long sum rounds once more, in its products
+                term = Tracked(term.value, term.error + ROUNDING)
         if self.arithmetic.context is not None:
             return term * weights
         if isinstance(term, Tracked):

@@ -60,7 +60,8 @@ def _ranked(peaks: list[Peak]) -> list[Peak]:
 
 
 def _same(a: Peak, b: Peak) -> bool:
-    return bool((np.abs(a.point - b.point) <= 1e-7 * (np.abs(a.point) + 1e-3)).all())
+    near = np.abs(a.point - b.point) <= 1e-7 * (np.abs(a.point) + 1e-3)
+    return bool((near & (a.pinned == b.pinned)).all())
 
 
 def starts(surface: Surface, budget: int = 96) -> Any:
@@ -69,8 +70,10 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     if surface.arithmetic is not FLOAT:
         assert sample.whole
         sample = sample.whole
-    looks = not model.scalable or any(model[name].shifts for name in model.iterated)
+    looks = model.reach or not model.scalable or any(model[name].shifts for name in model.iterated)
     x = np.sort(sample.seen(sample.thinned(2 * STAGES[0]).points)) if looks else np.ones(1)
+    if model.reach:  # only a support that is wide enough for the extremes is feasible
+        x = np.concatenate([[sample.min], x, [sample.max]])
     ranges = [replace(d, lo=float(d.lo), hi=float(d.hi)) for d in surface.box]
     axes = [_trials(model, model[n], d, x) for n, d in zip(model.iterated, ranges, strict=True)]
     rng = np.random.default_rng(0) if len(axes) > 1 else None
@@ -113,5 +116,7 @@ def _trials(model: Model, parameter: Parameter, domain: Interval, x: Any) -> Any
         sizes = np.concatenate([sizes**power for power in (1, -1, 2, -2)])
         above = sizes + domain.lo if domain.lo > -np.inf else sizes
         trials += [quantiles, np.log(np.abs(quantiles)), above, min(domain.hi, 0) - sizes]
+    if model.reach and not linear:
+        trials.append(((x[-1] - x[0]) * np.array([0.6, 1.1, 2, 4])) ** (parameter.power or 1))
     values = np.unique(np.concatenate(trials))
     return values[np.isfinite(unbounded(domain, values, FLOAT))]

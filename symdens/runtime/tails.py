@@ -113,6 +113,23 @@ def trusted(ladder: Ladder, level: Floats) -> Ladder:
     return ladder
 
 
+def _logarithmic(secant: Floats) -> tuple[float, float] | None:
+    """For a tail like 1/(x ln²x) at the end of the floats: its mass over its height, and an error.
+
+    With u the logarithm of the distance, the reciprocal of the power is then a·u + b/u.
+    """
+    depths = []
+    for first in (0, 12):
+        u = (np.arange(first, len(secant)) + 0.5 - len(secant)) * np.log(2)
+        r, slope, bend = np.polynomial.polynomial.polyfit(u, 1 / secant[first:], 3)[:3]
+        if not 0.01 < slope < 0.99:
+            return None
+        share = bend * r / slope**2  # b/u as a share of r, to first order
+        a = slope * (1 + share)
+        depths.append(r * (1 - share) / (1 - a) * (1 + share / (1 + a)))
+    return depths[0], abs(depths[1] / depths[0] - 1) + share**2
+
+
 def extrapolate(ladder: Ladder, level: Floats, negligible: float, integer: bool) -> Tail:
     """Fit the power law, with its first correction, at the rung where its error is least."""
     origin, x, level = ladder.origin, ladder.x[-48:], level[-48:]
@@ -125,6 +142,9 @@ def extrapolate(ladder: Ladder, level: Floats, negligible: float, integer: bool)
         coarse = outward < 0 and origin != 0  # the density may yet turn, closer than floats show
         if not coarse or np.ptp(secant[-3:]) < 1e-2:
             return replace(nothing, log_mass=inf)
+    if len(x) == 48 and not 1e-290 < abs(x[-1] - origin) < 1e290 and (slow := _logarithmic(secant)):
+        depth, error = slow
+        return Tail(origin, x[-1], outward, height[-1] + np.log(depth), 1 / depth, error=error)
     # Fit height = constant − power·u + curve·e⁻ᵘ through each three rungs, u = 0 at the first.
     t = ((x - origin) / (x[0] - origin)) ** -outward
     chord = np.diff(t) / np.log(t[1:] / t[:-1])

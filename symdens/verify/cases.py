@@ -8,7 +8,6 @@ from random import Random
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 import sympy as sp
 from sympy import Expr, Symbol
 
@@ -100,7 +99,7 @@ def sampled(
             draws = module.rvs(size, [seed, i], **floats(member))
         except SymdensError:
             continue
-        data = [sp.Rational(f"{x:.6g}") for x in draws if np.isfinite(x)]
+        data = [sp.Rational(f"{x:.6g}") for x in draws if x == 0 or 1e-250 < abs(x) < 1e250]
         data = [x for x in data if support.lo < x < support.hi or support.integer]
         if data := _off_kinks(record, member, data):
             yield Trial(tuple(data), member)
@@ -137,7 +136,9 @@ def solve(record: Estimation, module: ModuleType, oracle: Oracle, trial: Trial) 
     except SymdensError:
         return None
     data = [oracle.c.convert(x) for x in trial.data]
-    point = oracle.exact(known | {u: fit.params[u.name] for u in record.unknowns})
+    decimals = {float(x): x for x in trial.data}  # an estimate may be an observation, rounded
+    estimates = {u: decimals.get(value := fit.params[u.name], value) for u in record.unknowns}
+    point = oracle.exact(known | estimates)
     try:
         # An order statistic has nothing to refine: its formula stands or falls by `higher_nearby`.
         for unknown in record.direct:

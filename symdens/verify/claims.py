@@ -96,7 +96,11 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
             continue
         if abs(value - best[unknown]) > 1e-36 * oracle.size(best[unknown]):
             top, there = (oracle.loglik(data, point) for point in (best, best | {unknown: value}))
-            if not abs(top - there) <= 1e-85 * (1 + abs(top)):
+            if there - top > (slack := 1e-85 * (1 + abs(top))):
+                return Verdict(
+                    "undecided", "On a test sample the claim beats the derived estimate."
+                )
+            if top - there > slack:
                 found = counterexample(oracle, data, constants, value, best[unknown])
                 return Verdict("refuted", _consequence(oracle, top - there), found)
             tied = True

@@ -30,9 +30,24 @@ def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[
     else:
         places = (place.xreplace(member) for place in breaks(family))
         kinks = [in_mpmath(place, measure.c)({}) for place in places if place.is_real]
-        marks = sorted({*marks, *(kink for kink in kinks if lo < kink < hi)})
-        width = marks[-1] - marks[0]
-        pieces = [measure.between(a, b) for a, b in pairwise(marks)]
+        kinks, width = [kink for kink in kinks if lo < kink < hi], marks[-1] - marks[0]
+        # A cusp or a pole is approached like an end, from a plain point on each side of it.
+        corners = sorted(
+            {
+                max(lo, min(marks + kinks) - width),
+                *marks,
+                *kinks,
+                min(hi, max(marks + kinks) + width),
+            }
+        )
+        beside = [(a + b) / 2 for a, b in pairwise(corners) if a in kinks or b in kinks]
+        marks = sorted({*marks, *kinks, *beside})
+        pieces = [
+            measure.toward(*((b, a) if a in kinks else (a, b)), width)
+            if a in kinks or b in kinks
+            else measure.between(a, b)
+            for a, b in pairwise(marks)
+        ]
         pieces = [
             measure.toward(marks[0], lo, width),
             *pieces,
@@ -72,8 +87,13 @@ class _Measure:
             return self.careful(end + gap) * abs(gap)
 
         reach = next((s for s in _REACHES if abs(integrand(s)) < NEGLIGIBLE), _REACHES[-1])
-        self.error += abs(integrand(reach))
-        return self._integral(integrand, 0, *[4] * (reach > 9), reach)
+        total = self._integral(integrand, *((0, 4, reach) if reach > 9 else (0, reach)))
+        if abs(integrand(reach)) < NEGLIGIBLE:
+            return total
+        # A tail like 1/(x ln²x) is a power law even in the logarithm.
+        return total + self._integral(
+            lambda u: integrand(reach / c.convert(u)) * reach / u**2, 0, 1
+        )
 
     def series(self, k: Any, step: int, end: Any) -> Any:
         """The sum from k to an end, which is included if it is finite."""

@@ -21,6 +21,7 @@ from .oracle import AGREEMENT, Oracle
 from .steps import Judge
 
 SECONDS = 300
+LEVELS = (0.1, 0.43, 0.9)  # not the median, where a symmetric density may have its cusp
 Progress = Callable[[str], object]
 
 
@@ -70,7 +71,7 @@ class Verifier:
         for member in [case.trial.member for case in self.judge.cases[:2]] or [
             next(members(family))
         ]:
-            quantiles = self.module.distribution(**floats(member)).ppf([0.1, 0.5, 0.9])
+            quantiles = self.module.distribution(**floats(member)).ppf(LEVELS)
             cuts = sorted({float(f"{each:.6g}") for each in quantiles})
             found.append((member, cuts, *masses(family, member, cuts)))
         return found
@@ -83,7 +84,7 @@ class Verifier:
 
     def _normalised(self) -> Verdict:
         for member, _, below, error in self._masses:
-            if abs(below[-1] - 1) > max(AGREEMENT, 1e6 * error):
+            if abs(below[-1] - 1) > max(1e-20, 1e6 * error):
                 found = counterexample(self.oracle, (), member, self.oracle.c.one, below[-1])
                 return Verdict("refuted", "That is the mass. Write constants exactly.", found)
             if abs(below[-1] - 1) > AGREEMENT:
