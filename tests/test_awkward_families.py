@@ -62,6 +62,11 @@ def test_mass_is_checked_at_the_formulas_own_numbers():
         derive("Piecewise((exp(-x/s)/s, x < 5000), (5*exp(-x/s)/s, True))", POSITIVE, s=POSITIVE)
 
 
+def test_rounding_at_an_extreme_parameter_is_no_wrong_mass():
+    d = derive("exp(t*x - exp(t)) / factorial(x)", "0..oo", t="real")
+    assert d.fit([1, 2, 6]).params["t"] == pytest.approx(np.log(3), rel=1e-14)
+
+
 def test_a_square_root_cannot_reach_a_negative_median():
     d = derive("exp(-abs(x - sqrt(t)))/2", "real", t=POSITIVE)
     assert d.fit([1, 2, 3]).params == {"t": 4}

@@ -243,7 +243,6 @@ def test_a_used_distribution_pickles():
 @pytest.mark.parametrize(
     ("logpdf", "support"),
     [
-        (lambda x: -np.log(x) - 2 * np.log(np.log(x)), Interval(2, inf)),
         (lambda x: np.log(1 + np.sin(1e9 * x)), UNIT),
         (lambda x: np.log(x - 0.3), UNIT),
         (lambda x: -0.9 * np.log(np.abs(x - 0.3)), UNIT),
@@ -254,3 +253,8 @@ def test_a_used_distribution_pickles():
 def test_what_cannot_be_integrated_raises(logpdf, support):
     with pytest.raises(NoSolutionError, match="density"):
         Distribution(logpdf, support).cdf(0.5)
+
+
+def test_a_logarithmic_tail_counts_its_mass_beyond_the_floats():
+    d = Distribution(lambda x: -np.log(x) - 2 * np.log(np.log(x)), Interval(2, inf))
+    assert d.mass() == pytest.approx(1 / np.log(2), rel=1e-10)

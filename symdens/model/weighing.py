@@ -85,13 +85,14 @@ class Weighing:
 
     @np.errstate(all="ignore")
     def _agrees(self, member: Member, x: Any, level: Any) -> bool:
-        """Whether floats gave the density rightly, at a spread of the points that were used."""
+        """Whether floats gave the density rightly: where it looked heaviest, and at a spread."""
         x, first = np.unique(x, return_index=True)
-        picks = np.flatnonzero(np.abs(x) < 1e15)
-        picks = picks[:: len(picks) // 80 + 1]
+        heaviest = np.argsort(-(level[first] + np.log(np.abs(x))))[:8]
+        moderate = np.flatnonzero(np.abs(x) < 1e15)
+        picks = np.append(heaviest, moderate[:: len(moderate) // 80 + 1])
         exact = np.array([float(self._exact(member, each)) for each in x[picks]])
         quick, exact = (np.exp(np.fmax(each, -np.inf)) for each in (level[first[picks]], exact))
-        return bool((np.abs(quick - exact) <= 1e-9 * exact + 1e-12 / (1 + np.abs(x[picks]))).all())
+        return bool(np.isclose(quick, exact, 1e-9, 1e-12 / (1 + np.abs(x[picks]))).all())
 
 
 def is_off(mass: float) -> bool:
