@@ -17,6 +17,7 @@ SIZES = (100, 10_000, 1_000_000)
 # The member to sample, and what SciPy must hold fixed to fit the same family.
 PEERS = {
     "normal": (stats.norm(3, 2), {}),
+    "normal, far from 0": (stats.norm(1e4, 2), {}),
     "lognormal": (stats.lognorm(0.7, scale=5), {"floc": 0}),
     "gamma": (stats.gamma(3.2, scale=40), {"floc": 0}),
     "beta": (stats.beta(2.4, 5.1), {"floc": 0, "fscale": 1}),
@@ -43,20 +44,22 @@ def seconds(*calls):
     return best
 
 
+def cell(ours, theirs):
+    ratio = theirs / ours
+    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 2 else 2}f}× ({1e3 * ours:.3g} ms)"
+
+
 def main(names):
     warnings.simplefilter("ignore")  # SciPy's optimisers step outside the domain
     print("| Family |", " | ".join(f"N = {n:,}" for n in SIZES), "|")
     print("|---" * (1 + len(SIZES)) + "|")
     for name in names:
         member, fixed = PEERS[name]
-        derivation, cells = sd.derive_ml(name), []
+        derivation, cells = sd.derive_ml(name.partition(",")[0]), []
         for n in SIZES:
             x = member.rvs(n, random_state=np.random.default_rng(n))
-            ours, theirs = seconds(partial(derivation.fit, x), partial(member.dist.fit, x, **fixed))
-            ratio = theirs / ours
-            cells.append(
-                f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}× ({1e3 * ours:.3g} ms)"
-            )
+            calls = partial(derivation.fit, x), partial(member.dist.fit, x, **fixed)
+            cells.append(cell(*seconds(*calls)))
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 

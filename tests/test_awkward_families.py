@@ -74,6 +74,17 @@ def test_a_square_root_cannot_reach_a_negative_median():
         d.fit([-1, -2, -3])
 
 
+def test_a_mean_and_a_coefficient_of_variation_have_formulas():
+    d = derive("exp(-(x - m)^2/(2*c^2*m^2))/(c*m*sqrt(2*pi))", "real", m=POSITIVE, c=POSITIVE)
+    assert d.closed_form
+    assert d.fit([1, 3]).params == pytest.approx({"m": 2, "c": 0.5}, rel=1e-15)
+
+
+@pytest.mark.parametrize(("name", "known"), [("erlang", "lambda"), ("binomial", "p")])
+def test_the_direct_search_keeps_the_constants_exact(name, known):
+    assert sd.derive_ml(name, known=[known]).verify().ok
+
+
 def test_an_integer_end_is_rounded_outward():
     assert derive("1/(2*n)", "1..2*n", n="1..oo").fit([1, 2, 5]).params == {"n": 3}
 

@@ -115,3 +115,18 @@ def gathered(e: Expr) -> Expr:
 def length(e: Expr) -> int:
     """The number of leaves and functions."""
     return 1 if e.is_Atom else sum(map(length, e.args)) + bool(e.is_Function)
+
+
+class PlusFirst:
+    """For SymPy's printers: x − μ, not −μ + x."""
+
+    def _as_ordered_terms(self, e: Expr, order: str | None = None) -> list[Expr]:
+        terms = e.as_ordered_terms()
+        if len(terms) == 2 and terms[1] == 1 and not terms[0].is_Symbol:
+            terms.reverse()
+        first = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
+        return [first, *(term for term in terms if term is not first)]
+
+
+class Plain(PlusFirst, sp.StrPrinter):  # type: ignore[misc]
+    """Prints as `str` does, but with no needless leading minus."""

@@ -114,6 +114,11 @@ class Signs:
         product = factored(e)
         if not product.is_Add and (sign := self(product)) is not None:
             return sign
+        for symbol in sorted(e.free_symbols, key=str):
+            if (poly := e.as_poly(symbol)) is not None and poly.degree() == 2:
+                a, b, c = poly.all_coeffs()
+                if self(a) and self._by_coefficients(4 * a * c - b**2) in (0, 1):
+                    return self(a)  # a parabola with no simple root
         means = sorted(e.free_symbols & set(self.means), key=str)
         if means and e.is_polynomial(*means) and sp.Poly(e, *means).total_degree() == 1:
             return self(e.xreplace(self.means))  # a mean of terms that all have one sign

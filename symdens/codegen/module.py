@@ -56,10 +56,10 @@ def source(record: Estimation) -> str:
     write_estimator(writer, record)
     model, printer = _model(record, writer), writer.print
     clash = {"size", "random_state"} & set(record.family.params)
-    classes = ["Interval", *["Log"] * ("Log" in printer.used), "Model", "Parameter"]
+    classes = sorted({"Interval", "Model", "Parameter"} | printer.used & {"Log"})
     functions = sorted(printer.used - {"inf", "Log"})
     imports = [
-        *["from math import inf", ""] * ("inf" in printer.used),
+        *(["from math import inf", ""] if "inf" in printer.used else ()),
         f"from .runtime import {', '.join(classes)}, density, maximise",
         *(_import("from .runtime.special import ", functions) if functions else ()),
     ]
@@ -136,9 +136,9 @@ def _model(record: Estimation, writer: Writer) -> str:
         "known": names(record.known) if record.known else "",
         "iterated": names(record.equations) if record.equations else "",
         "regular": names(regular(record)),
-        "median": "True" * has_median(record),
-        "scalable": "True" * bool(moves.powers),
-        "unique": "True" * record.unique,
+        "median": has_median(record),
+        "scalable": bool(moves.powers),
+        "unique": record.unique,
         **{name: f"_{name}" for name in writer.functions},
     }
     return "\n".join([

@@ -41,7 +41,7 @@ def header(record: Estimation, verification: Verification) -> str:
     by_status: dict[str, list[str]] = {}
     for name, verdict in verification.verdicts.items():
         by_status.setdefault(verdict.status, []).append(name)
-    known = f", known={[symbol.name for symbol in record.known]!r}" * bool(record.known)
+    known = f", known={[symbol.name for symbol in record.known]!r}" if record.known else ""
     paragraphs = [
         f"{status.capitalize()}: {', '.join(names)}." for status, names in by_status.items()
     ]

@@ -10,8 +10,8 @@ from typing import Any
 import sympy as sp
 from sympy import Expr, Symbol
 from sympy.printing.precedence import PRECEDENCE
-from sympy.printing.str import StrPrinter
 
+from ..algebra.forms import Plain
 from ..algebra.stable import runtime_name
 from ..model.domain import Domain
 from ..runtime import special
@@ -28,7 +28,7 @@ _TAKEN = {
 }
 
 
-class Printer(StrPrinter):  # type: ignore[misc]
+class Printer(Plain):
     """Gives each symbol a Python name of its own, and notes the runtime functions that it uses."""
 
     def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
@@ -55,8 +55,9 @@ class Printer(StrPrinter):  # type: ignore[misc]
         return str(self.doprint(e))
 
     def interval(self, domain: Domain) -> str:
-        parts = [self(domain.lo), self(domain.hi), *[f'"{domain.ends}"'] * (domain.ends != "()")]
-        return f"Interval({', '.join(parts + ['integer=True'] * domain.integer)})"
+        ends = "" if domain.ends == "()" else f', "{domain.ends}"'
+        integer = ", integer=True" if domain.integer else ""
+        return f"Interval({self(domain.lo)}, {self(domain.hi)}{ends}{integer})"
 
     def _call(self, name: str, *args: Any) -> str:
         self.used.add(name)

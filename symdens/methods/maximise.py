@@ -190,7 +190,8 @@ def _root(found: Elimination, substituted: bool) -> Step:
             ": its score is positive below the root and negative above it",
         )
     solves = found.score if found.shown == root.value else None
-    lines = (*[Line(found.score, ZERO)] * substituted, Line(Hat(unknown), found.shown))
+    answer = Line(Hat(unknown), found.shown)
+    lines = (Line(found.score, ZERO), answer) if substituted else (answer,)
     return Step(reason, lines, (Formula(unknown, found.shown, solves),))
 
 

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from ..algebra.calculus import derivative, expand_logs
-from ..algebra.forms import MOST_TERMS, expanded, factored, gathered, length, tidy
+from ..algebra.forms import MOST_TERMS, Plain, expanded, factored, gathered, length, tidy
 from ..algebra.signs import Signs
 
 Kind = Literal["mean", "var", "median", "min", "max"]
@@ -194,8 +194,8 @@ class Statistics:
             for feature, coefficient in self.separate(base).items():
                 number, rest = coefficient.as_coeff_Mul() if feature != 1 else (ONE, None)
                 groups[rest] = groups.get(rest, 0) + (number * feature if rest else coefficient)
-            free = groups.pop(None, None)
-            parts = _sum([{t: c} for c, t in groups.items()] + [{ONE: free}] * (free is not None))
+            free = groups.pop(None, 0)
+            parts = _sum([*({t: c} for c, t in groups.items()), {ONE: free}])
             result = parts
             for _ in range(exponent - 1):
                 result = _times(result, parts)
@@ -237,7 +237,7 @@ def _times(first: Parts, second: Parts) -> Parts:
 
 def words(term: Expr) -> str:
     """A term as part of a name: log(1 - x) is log_1_minus_x."""
-    text = sp.sstr(term, order="rev-lex" if term.is_Add else None).lower()
+    text = Plain().doprint(term).lower()
     text = text.replace("**2", " squared ").replace("**", " to ").replace("1/", "inverse ")
     for sign, word in (("+", "plus"), ("-", "minus"), ("/", "over")):
         text = text.replace(sign, f" {word} ")

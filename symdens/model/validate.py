@@ -114,7 +114,8 @@ def _wrong_mass(family: Family, wrong: list[tuple[Member, float]]) -> str:
         return f"{rule} {size}{where}. Check the formula, the support and the domains."
     support, guess = family.support, sp.nsimplify(mass, [sp.pi], tolerance=1e-11, rational=False)
     formulas = [total(family.density, family.variable, support.lo, support.hi, support.integer)]
-    formulas += [guess] * (len(str(guess)) < 12)
+    if len(str(guess)) < 12:
+        formulas.append(guess)
     for formula in formulas:
         if formula is not None and all(_is_near(formula.xreplace(m), v) for m, v in wrong):
             return f"{rule} mass {formula}. Multiply it by {1 / formula}."

@@ -20,7 +20,7 @@ class Counterexample:
     actual: str
 
     def __str__(self) -> str:
-        given = [f"data [{', '.join(self.data)}]"] * bool(self.data)
+        given = [f"data [{', '.join(self.data)}]"] if self.data else []
         given += [f"{name} = {value}" for name, value in self.constants.items()]
         where = f"For {', '.join(given)} the" if given else "The"
         return f"{where} claim gives {self.claimed}, but the right value is {self.actual}."

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.calculus import Nonzero
-from ..algebra.forms import length
+from ..algebra.forms import PlusFirst, length
 from ..model.statistics import Statistic
 
 LONG = 9  # leaves and functions
@@ -76,7 +76,7 @@ def one_radical(e: Expr) -> Expr | None:
     )
 
 
-class Textbook:
+class Textbook(PlusFirst):
     """What both notations share: statistics by their definitions, and no leading minus."""
 
     def __init__(self, variable: Symbol, statistics: Iterable[Statistic], **settings: Any) -> None:
@@ -100,10 +100,3 @@ class Textbook:
 
     def __call__(self, e: Expr) -> str:
         return str(self.doprint(arranged(e.xreplace(self.short))))  # type: ignore[attr-defined]
-
-    def _as_ordered_terms(self, e: Expr, order: str | None = None) -> list[Expr]:
-        terms = e.as_ordered_terms()
-        if len(terms) == 2 and terms[1] == 1 and not terms[0].is_Symbol:
-            terms.reverse()
-        first = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
-        return [first, *(term for term in terms if term is not first)]

@@ -35,7 +35,7 @@ def _setting(record: Estimation) -> Prose:
     family = record.family
     parts = list(member(family.variable, family.support))
     for symbol, domain in domains(family).items():
-        parts += ["; ", *member(symbol, domain), ", known" * (symbol in record.known)]
+        parts += ["; ", *member(symbol, domain), ", known" if symbol in record.known else ""]
     return tuple(parts)
 
 
@@ -66,7 +66,8 @@ def as_text(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
             shown = sum(not unicodedata.combining(char) for char in block[0])
             block[0] += " " * max(WIDTH - 8 - shown, 2) + verdict.status
         block += ["     " + " ".join(line) for line in _lines(step, show)]
-        block += [f"     {verdict}"] * (verdict is not None and not verdict.ok)
+        if verdict is not None and not verdict.ok:
+            block.append(f"     {verdict}")
         lines += ["", *(line.replace("\0", " ") for line in block)]
     if verdicts.code:
         lines += ["", "Generated code", *(f"     {name}: {v}" for name, v in verdicts.code.items())]

@@ -95,13 +95,13 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
         top, bottom = (
             self._product(
                 [f for f in side if f != 1],
-                bool(side is above and below[1:] + [1] * (number.q > 1)),
+                side is above and below != [1],
             )
             for side in (above, below)
         )
         if len([f for f in below if f != 1]) > 1 or bottom.startswith("ln "):
             bottom = f"({bottom})"
-        return "-" * bool(number < 0) + (top or "1") + (f"/{bottom}" if bottom else "")
+        return ("-" if number < 0 else "") + (top or "1") + (f"/{bottom}" if bottom else "")
 
     def _product(self, factors: list[Expr], divided: bool) -> str:
         parts = []

@@ -46,6 +46,8 @@ class Distribution:
         """The log-density as given, and −inf outside the support."""
         x = np.asarray(x, dtype=float)
         inside = self.support.contains(x) & np.isfinite(x)
+        if inside.all():
+            return np.fmax(_evaluate(self._logpdf, x), -inf)[()]
         result = np.where(np.isnan(x), np.nan, -inf)
         result[inside] = np.fmax(_evaluate(self._logpdf, x[inside]), -inf)  # NaN is overflow
         return result[()]

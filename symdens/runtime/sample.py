@@ -95,7 +95,7 @@ class Sample:
             def powers(x: Any) -> Values:
                 return {"1": (y := term(x) - centre if centre else term(x)), "2": Square(y)}
 
-            both = self.means(powers)
+            both = self.means(powers, 4 * BLOCK)  # few temporaries, so longer blocks fit
             return both["1"], both["2"] - both["1"] ** 2
 
         low, centre, high = (parts(term(x))[0] for x in self._quartiles)
@@ -106,8 +106,8 @@ class Sample:
             offset, variance = about(centre)
         return centre + offset, variance
 
-    def means(self, terms: Callable[[Any], Values], rows: int = 1) -> Values:
-        """The mean of each named term; a term may have `rows` rows, one for each trial point."""
+    def means(self, terms: Callable[[Any], Values], step: int = BLOCK) -> Values:
+        """The mean of each named term along its last axis, `step` observations at a time."""
 
         def sums(block: Any) -> Values:
             x, weights = self.points[block], None if self.weights is None else self.weights[block]
@@ -118,7 +118,7 @@ class Sample:
         if self.arithmetic.context:
             found = [sums(i) for i in range(len(self.points))]
             return {name: sum(each[name] for each in found) / self.size for name in found[0]}
-        found = in_blocks(sums, len(self.points), max(BLOCK // rows, 64))
+        found = in_blocks(sums, len(self.points), step)
         if len(found) == 1:
             return {name: total / self.size for name, total in found[0].items()}
         return {
@@ -191,9 +191,11 @@ def _long_sum(term: Any, z: Any) -> Any:
     whole = z.shape[-1] // ROW * ROW
     rows, rest = z[..., :whole].reshape(*z.shape[:-1], -1, ROW), z[..., whole:]
     if isinstance(term, Log):
-        # Past 1e±19 a product of the 16 rows of a block could leave the floats on its way.
-        safe = z.min() > 1e-19 and z.max() < 1e19
-        return np.log(rows.prod(-2)).sum(-1) + np.log(rest).sum(-1) if safe else None
+        # Past 1e±19 a product of 16 could leave the floats on its way.
+        if not (z.min() > 1e-19 and z.max() < 1e19):
+            return None
+        products = z[..., :whole].reshape(*z.shape[:-1], 16, -1).prod(-2)
+        return np.log(products).sum(-1) + np.log(rest).sum(-1)
     square = isinstance(term, Square)
     total = np.vecdot(rows, rows if square else _ONES).sum(-1)
     return total + (rest * rest if square else rest).sum(-1) if rest.size else total

@@ -96,7 +96,7 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     climbs = CLIMBS * (len(axes) - 1)
     others = order[climbs // 2 : len(order) // 2]
     chosen = order[: climbs // 2] + others[:: 2 * len(others) // climbs + 1]
-    return trials[list(dict.fromkeys(chosen + [0] * (0 in order)))]
+    return trials[list(dict.fromkeys([*chosen, 0] if 0 in order else chosen))]
 
 
 def _trials(model: Model, parameter: Parameter, domain: Interval, x: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import Formula, Values, arguments
+from .blocks import BLOCK
 from .interval import Interval
 from .model import Model
 from .sample import Sample
@@ -42,7 +43,7 @@ class Surface:
         if isinstance(point[self.model.iterated[0]], np.ndarray):
             values |= {name: column[:, None] for name, column in point.items()}
         rest = [values[name] for name in arguments(terms)[1:]]
-        return self.sample.means(lambda x: terms(x, *rest), rows)
+        return self.sample.means(lambda x: terms(x, *rest), max(BLOCK // rows, 64))
 
     def values(self, point: Values, rows: int = 1) -> Values:
         """Every statistic and every parameter, at these values of the iterated unknowns."""

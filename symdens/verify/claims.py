@@ -114,7 +114,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
         )
     if proved:
         return Verdict("proved", "Its difference from the derived formula reduces to zero.")
-    also = " On some it is another point of the same likelihood." * tied
+    also = " On some it is another point of the same likelihood." if tied else ""
     return Verdict("checked", f"It is the maximum to 30 digits on {agreed} samples.{also}")
 
 

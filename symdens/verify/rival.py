@@ -44,7 +44,7 @@ def higher_elsewhere(record: Estimation, oracle: Oracle, case: Case, unique: boo
             if depth(vector) == np.inf:
                 continue
             end = minimize(depth, vector, method="Nelder-Mead", options={"fatol": 1e-9}).x
-        rival: Values | None = oracle.exact(point(end))
+        rival: Values | None = case.estimate | oracle.exact({u: point(end)[u] for u in unknowns})
         if rival and oracle.loglik(case.data, rival) > best + 1e-25:
             if unique:
                 return rival
