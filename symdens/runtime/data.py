@@ -62,6 +62,8 @@ def checked(sample: Sample, support: Interval, family: str, variable: str) -> Sa
     i, more = bad[0], f" ({len(bad)} values are at fault)" if len(bad) > 1 else ""
     if np.isnan(x[i]):
         raise DataError(f"data[{i}] is missing (NaN){more}. Remove it or fill it in.")
+    if np.isinf(x[i]):
+        raise DataError(f"data[{i}] is {x[i]}{more}. Every observation is finite: correct it.")
     raise DataError(
         f"data[{i}] is {repr(float(x[i])).removesuffix('.0')}, but the {family} density needs "
         f"{support.rule(variable)}{more}. Correct it, or choose a family whose support holds it."
