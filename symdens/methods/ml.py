@@ -39,7 +39,7 @@ def derive(family: Family, unknowns: Sequence[Symbol]) -> Estimation:
                 loglik,
                 " = ",
                 sp.log(likelihood),
-                "/",
+                " / ",
                 N,
                 ", in sample means",
             ),

@@ -63,7 +63,7 @@ def checked(sample: Sample, support: Interval, family: str, variable: str) -> Sa
     if np.isnan(x[i]):
         raise DataError(f"data[{i}] is missing (NaN){more}. Remove it or fill it in.")
     if np.isinf(x[i]):
-        raise DataError(f"data[{i}] is {x[i]}{more}. Every observation is finite: correct it.")
+        raise DataError(f"data[{i}] is {x[i]}, but observations are finite{more}. Correct it.")
     raise DataError(
         f"data[{i}] is {repr(float(x[i])).removesuffix('.0')}, but the {family} density needs "
         f"{support.rule(variable)}{more}. Correct it, or choose a family whose support holds it."
