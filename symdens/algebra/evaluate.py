@@ -30,6 +30,15 @@ class Undefined(ArithmeticError):
     """An expression has no real value at a point."""
 
 
+class NotReal(Undefined):
+    """Its value is complex or NaN, as opposed to a pole or a 0/0 that may be removable."""
+
+
+def converted(values: Point, c: Any) -> dict[Symbol, Any]:
+    """A point in the numbers of an mpmath context."""
+    return {symbol: c.convert(value) for symbol, value in values.items()}
+
+
 def context(digits: int) -> Any:
     """This thread's private mpmath context of so many digits."""
     found = _context(digits, threading.get_ident())
@@ -96,7 +105,7 @@ def in_mpmath(e: Expr, c: Any) -> Evaluator:
         except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence) as error:
             raise Undefined(str(error)) from None
         if value != value or (value.imag and abs(value.imag) > c.sqrt(c.eps) * abs(value.real)):
-            raise Undefined("not a real number")
+            raise NotReal
         return value.real
 
     return real

@@ -17,17 +17,15 @@ def _terms(e: Expr) -> tuple[int, int]:
         tops, bottoms = zip(*map(_terms, e.args), strict=True)
         if e.is_Mul:
             return prod(tops), prod(bottoms)
-        shared = {
-            (f.base, -f.exp)
-            for term in e.args
-            for f in sp.Mul.make_args(term)
-            if f.is_Pow and f.exp.is_Integer and f.exp < 0
-        }
-        below = min(prod(bottoms), prod(_terms(base**n)[0] for base, n in dict(sorted(
-            shared, key=lambda pair: pair[1])).items()) * max(bottoms))  # fmt: skip
-        return sum(
-            top * -(-below // bottom) for top, bottom in zip(tops, bottoms, strict=True)
-        ), below
+        # A base that recurs in several denominators counts once, at its highest power.
+        highest: dict[Expr, Expr] = {}
+        for f in (factor for term in e.args for factor in sp.Mul.make_args(term)):
+            if f.is_Pow and f.exp.is_Integer and f.exp < 0:
+                highest[f.base] = max(highest.get(f.base, 0), -f.exp)
+        common = prod(_terms(base**n)[0] for base, n in highest.items())
+        below = min(prod(bottoms), common * max(bottoms))
+        above = sum(top * -(-below // bottom) for top, bottom in zip(tops, bottoms, strict=True))
+        return above, below
     if e.is_Pow and e.exp.is_Rational:
         n = abs(int(e.exp))
         if max(abs(e.exp.p), e.exp.q) > HIGHEST_POWER:
@@ -96,7 +94,7 @@ def tidy(e: Expr) -> Expr:
     """The shortest of a few equal forms."""
     flat = expanded(e)
     forms = [e, flat, gathered(flat)]
-    if small(e, 1) and e.count_ops() < 60:
+    if small(e) and e.count_ops() < 60:
         product = factored(e)
         forms += [product, 1 / expanded(1 / product)] if product != 0 else [product]
     return min(forms, key=length)

@@ -13,7 +13,7 @@ from ..methods import ml
 from ..model.estimable import require_identifiable, require_no_jump
 from ..model.family import Family
 from ..model.validate import validate
-from ..model.vocabulary import shown, suggestion
+from ..model.vocabulary import named, shown, suggestion
 from ..runtime import ModelError
 from ..verify.whole import spot_check
 from .derivation import Derivation
@@ -55,14 +55,13 @@ def derive_ml(family: Family | str, known: Iterable[str] | str = ()) -> Derivati
 def _unknowns(family: Family, known: Iterable[object]) -> list[Symbol]:
     unknowns = dict(family.symbols)
     for given in map(str, known):
-        name = given if given in family.symbols else given.removesuffix("_")
-        if name not in family.symbols:
+        if (symbol := named(given, family.symbols)) is None:
             raise ModelError(
                 f"{given!r} is declared known, but the {family.name} family has no such parameter."
                 f"{suggestion(given, family.symbols)} "
                 f"It has: {', '.join(family.symbols) or 'none'}."
             )
-        unknowns.pop(name, None)
+        unknowns.pop(symbol.name, None)
     if not unknowns:
         raise ModelError(
             f"The {family.name} family has nothing to estimate. Leave a parameter unknown."

@@ -13,7 +13,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.calculus import derivative, log_of
-from ..algebra.evaluate import Undefined, context, in_mpmath
+from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..algebra.forms import expanded, factored
 from ..algebra.signs import Signs
 from ..model.domain import Domain
@@ -75,7 +75,7 @@ def _rates(
     """The rates at which the parameters best make up for a small move of x, which comes last."""
     c, x, rng, rows = context(30), family.variable, Random(0), []
     points = [
-        {s: c.convert(v) for s, v in {**member, x: draw(family.support.subs(member), rng)}.items()}
+        converted({**member, x: draw(family.support.subs(member), rng)}, c)
         for member in islice(members(family, seed=3), len(ranges) + 2)
     ]
     for owner, e in [(None, log_p), *((s, s - end) for s, end in _ends(ranges))]:

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.calculus import derivative
-from ..algebra.evaluate import Undefined, context, in_mpmath
+from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..algebra.roots import isolate
 from ..runtime.errors import ModelError
 from .family import Family
@@ -36,7 +36,7 @@ def require_no_jump(family: Family, unknowns: Sequence[Symbol]) -> None:
         try:
             for member in islice(members(family), 3) if place is not None else ():
                 member = {x: draw(family.support.subs(member), rng), **member}
-                point = {symbol: c.convert(value) for symbol, value in member.items()}
+                point = converted(member, c)
                 middle = in_mpmath(place, c)(point)
                 left, right = (at(point | {by: middle + side}) for side in (-1e-40, 1e-40))
                 if abs(left - right) > 1e-12:
@@ -72,7 +72,7 @@ def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:
             (row, points[0]) for row in slopes[1:]
         ]:
             try:
-                at = {s: c.convert(v) for s, v in {**member, x: point}.items()}
+                at = converted({**member, x: point}, c)
                 values = c.matrix([slope(at) for slope in row])
             except Undefined:
                 continue

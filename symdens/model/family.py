@@ -15,7 +15,7 @@ from . import sources
 from .domain import Domain, parse_domain
 from .formula import adopt, substitute
 from .parameters import by_name, checked_name, declare, reading, reparametrise
-from .vocabulary import shown, suggestion
+from .vocabulary import named, shown, suggestion
 
 MAX_NAME_LENGTH = 100
 
@@ -143,7 +143,7 @@ class Family:
             )
         replaced = {}
         for key, value in values.items():
-            symbol = self.symbols.get(key, self.symbols.get(key.removesuffix("_")))
+            symbol = named(key, self.symbols)
             if symbol is None:
                 advice = suggestion(key, self.symbols) or " Use one of those."
                 raise ModelError(

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy import Expr
 
-from ..algebra.evaluate import Undefined, context, in_mpmath, in_numpy
+from ..algebra.evaluate import NotReal, Undefined, context, converted, in_mpmath, in_numpy
 from ..algebra.proof import total
 from ..algebra.stable import stabilised
 from ..runtime.distribution import Distribution
@@ -90,14 +90,14 @@ def _check_sign(family: Family) -> None:
         for point in sorted(suspects, key=lambda each: abs(np.log(abs(each) + 1e-3)))[:3]:
             where = describe({x: point, **member})
             try:
-                value = exact({s: c.convert(v) for s, v in {**member, x: point}.items()})
-            except Undefined as error:
-                if "not a real" not in str(error):
-                    continue  # a pole or a removable singularity holds no mass
+                value = exact(converted({**member, x: point}, c))
+            except NotReal:
                 raise ModelError(
                     f"The density is not a real number at {where}. "
                     "Narrow the support or the domains."
                 ) from None
+            except Undefined:
+                continue  # a pole or a removable singularity holds no mass
             if value < -1e-40:
                 raise ModelError(
                     f"The density is negative: {c.nstr(value, 6)} at {where}. Narrow the support "
@@ -132,7 +132,7 @@ def _check_cdf(family: Family, member: Member, distribution: Distribution) -> No
     for point in distribution.ppf([0.1, 0.5, 0.9]):
         at = {family.variable: float(point), **member}
         try:
-            value = float(stated({symbol: c.convert(v) for symbol, v in at.items()}))
+            value = float(stated(converted(at, c)))
         except Undefined:
             value = np.nan
         if not abs(value - (expected := distribution.cdf(point))) <= MASS_TOLERANCE:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -85,6 +85,11 @@ SPELLINGS = (
     | {f"arc{f}": f"a{f}" for f in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")}
     | {name: getattr(sp, name).__name__ for name in ("Eq", "Ne", "Lt", "Le", "Gt", "Ge")}
 )
+
+
+def named(name: str, symbols: Mapping[str, sp.Symbol]) -> sp.Symbol | None:
+    """The symbol of this name, which may end in the underscore that Python needs for `lambda_`."""
+    return symbols.get(name, symbols.get(name.removesuffix("_")))
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from sympy import Expr
 
 from ..algebra.calculus import expand_logs, log_of
-from ..algebra.evaluate import Evaluator, Point, Undefined, in_mpmath, in_numpy
+from ..algebra.evaluate import Evaluator, Point, Undefined, converted, in_mpmath, in_numpy
 from ..algebra.stable import stabilised
 from ..runtime.arithmetic import precise
 from ..runtime.condense import interpolated
@@ -50,7 +50,7 @@ class Weighing:
     def _exact(self, point: Point, x: Any) -> Any:
         c, at = self.arithmetic.context, {**point, self.family.variable: x}
         try:
-            return c.log(max(self.density({s: c.convert(v) for s, v in at.items()}), 0))
+            return c.log(max(self.density(converted(at, c)), 0))
         except Undefined:
             return c.nan
 

@@ -18,10 +18,12 @@ from .surface import Surface
 FAN = 16  # kinks tried in each round of a large sample
 
 
-def settle(surface: Surface, starts: Any, growth: float = 0, pinned: Any = False) -> list[Peak]:
+def settle(
+    surface: Surface, starts: Any, refining: bool = False, pinned: Any = False
+) -> list[Peak]:
     """Climb from each start, then pin what must be pinned.
 
-    `growth` is how much larger the sample is than the one that gave the starts, if one did.
+    `refining` says that the starts were found on a smaller stand-in for this sample.
     """
     if not len(starts):
         return []
@@ -31,7 +33,7 @@ def settle(surface: Surface, starts: Any, growth: float = 0, pinned: Any = False
         ranked = sorted(peaks, key=lambda peak: -peak.value)
         calm = [p for p in ranked if np.abs(travel(surface.box, p.start, p.point, FLOAT)).max() < 2]
         for peak in ranked[:1] + [p for p in calm[:1] if p is not ranked[0]]:
-            peaks += _on_kinks(surface, peak, growth)
+            peaks += _on_kinks(surface, peak, refining)
     for j, domain in enumerate(surface.box):
         if domain.integer:
             peaks = [each for peak in peaks for each in _at_integers(surface, peak, j)]
@@ -81,21 +83,19 @@ def _at_integers(surface: Surface, peak: Peak, j: int) -> list[Peak]:
     return [max(_pin(surface, peak, j, values), key=lambda each: each.value)]
 
 
-def _on_kinks(surface: Surface, peak: Peak, growth: float) -> list[Peak]:
+def _on_kinks(surface: Surface, peak: Peak, refining: bool) -> list[Peak]:
     """Put an unknown on each observation's kink; in a large sample, zoom in on the best."""
     model, sample = surface.model, surface.sample
     assert model.kinks
-    if growth and peak.converged:
+    if refining and peak.converged:
         return []
     x = {model.variable: np.unique(sample.seen(sample.points))}
     found = []
     for name, kinks in surface.call(model.kinks, surface.fixed | x).items():
-        if name not in model.iterated:
-            continue
         j = model.iterated.index(name)
         kinks = np.unique(kinks[replace(surface.box[j], integer=False).contains(kinks)])
-        base = peak if growth or peak.converged else replace(peak, point=peak.start)
-        best = _best_kink(surface, base, j, kinks, zoom=bool(growth))
+        base = peak if refining or peak.converged else replace(peak, point=peak.start)
+        best = _best_kink(surface, base, j, kinks, zoom=refining)
         if best is not None:
             # It is a maximum only if the ascents from either side of it end no higher.
             i = kinks.searchsorted(best.point[j])

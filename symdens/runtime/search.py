@@ -29,7 +29,7 @@ def search(surface: Surface) -> list[Peak]:
         # A stand-in may lack the maximum that the whole has, so a runaway starts afresh.
         kept = _contenders(peaks, margin=2 / np.sqrt(size))
         points = [p.point if p.converged and not _on_edge(p, stage) else p.start for p in kept]
-        peaks = _ranked(settle(stage, points or starts(stage), len(sample.points) / size))
+        peaks = _ranked(settle(stage, points or starts(stage), refining=True))
     if not peaks and sizes:
         peaks = _ranked(settle(surface, starts(surface)))
     return peaks

@@ -9,10 +9,10 @@ from types import ModuleType
 import sympy as sp
 from sympy import Expr, Symbol
 
-from ..algebra.evaluate import Undefined
+from ..algebra.evaluate import NotReal, Undefined
 from ..model.formula import adopt, parse
 from ..model.statistics import Kind, Statistic
-from ..model.vocabulary import suggestion
+from ..model.vocabulary import named, suggestion
 from ..record.estimation import Estimation
 from ..record.steps import N
 from ..record.verdicts import Verdict
@@ -29,11 +29,11 @@ def read(record: Estimation, claim: object) -> tuple[Expr, list[Statistic]]:
     x, statistics = record.family.variable, list(record.statistics)
 
     def over(kind: Kind) -> Callable[[Expr], Expr]:
-        def named(term: Expr) -> Expr:
+        def recorded(term: Expr) -> Expr:
             statistics.append(Statistic(Symbol(f"{kind}({term})", real=True), kind, term))
             return statistics[-1].symbol
 
-        return named
+        return recorded
 
     names = {
         s.name: s
@@ -65,7 +65,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
     Other unknowns in the claim stand for their estimates.
     """
     unknowns = {unknown.name: unknown for unknown in record.unknowns}
-    if (unknown := unknowns.get(name, unknowns.get(str(name).removesuffix("_")))) is None:
+    if (unknown := named(str(name), unknowns)) is None:
         raise ModelError(
             f"There is no result called {name!r}.{suggestion(str(name), unknowns)} "
             f"The results are: {', '.join(unknowns)}."
@@ -78,7 +78,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
     proved = prover.equal(e.xreplace(dict(record.results)), explicit)
     agreed, tied, undefined = 0, False, None
     for trial in _trials(record, module):
-        if (proved and agreed == ENOUGH) or (case := solve(record, module, oracle, trial)) is None:
+        if (case := solve(record, module, oracle, trial)) is None:
             continue
         data, best = case.data, case.estimate
         if case.fit.status == "local":
@@ -90,7 +90,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
             value = oracle.with_statistics(e, statistics, data, best)
         except Undefined as error:
             failure = counterexample(oracle, data, constants, "no real number", best[unknown])
-            if "not a real" in str(error):
+            if isinstance(error, NotReal):
                 return Verdict("refuted", "", failure)
             undefined = undefined or failure  # a 0/0 on one special sample may be removable
             continue
@@ -105,6 +105,8 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
                 return Verdict("refuted", _consequence(oracle, top - there), found)
             tied = True
         agreed += 1
+        if proved and agreed == ENOUGH:
+            break
     if agreed < ENOUGH:
         reason = f"Only {agreed} of the test samples have a maximum to compare with."
         return (

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ..algebra.evaluate import Undefined, context, in_mpmath
+from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..model.family import Family
 from ..model.space import Member, breaks
 
@@ -116,7 +116,7 @@ class _Measure:
 
 
 def _density(family: Family, member: Member, c: Any) -> Callable[[Any], Any]:
-    density, values = in_mpmath(family.density, c), {s: c.convert(v) for s, v in member.items()}
+    density, values = in_mpmath(family.density, c), converted(member, c)
 
     def at(x: Any) -> Any:
         try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Expr, Symbol
 
-from ..algebra.evaluate import Evaluator, Undefined, context, in_mpmath
+from ..algebra.evaluate import Evaluator, Undefined, context, converted, in_mpmath
 from ..model.domain import Domain
 from ..model.family import Family
 from ..model.space import domains
@@ -35,7 +35,7 @@ class Oracle:
         return self._evaluators[e](values)
 
     def exact(self, values: Mapping[Symbol, Any]) -> Values:
-        return {symbol: self.c.convert(value) for symbol, value in values.items()}
+        return converted(values, self.c)
 
     def agree(self, a: Any, b: Any, size: Any = 0) -> bool:
         """Whether two numbers share 30 digits, or differ by less than that share of `size`."""
