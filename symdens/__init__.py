@@ -5,11 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import families
-    from .api.derivation import Derivation
-    from .api.derive import derive_ml
+    from .api.derivation import Derivation, PointDerivation, PosteriorDerivation
+    from .api.derive import derive_map, derive_ml, derive_posterior
     from .model.family import Family
     from .record.verdicts import Verdict, Verification
-    from .runtime import DataError, Distribution, Fit, ModelError, NoSolutionError, SymdensError
+    from .runtime import (
+        DataError,
+        Distribution,
+        Fit,
+        ModelError,
+        NoSolutionError,
+        Posterior,
+        SymdensError,
+    )
 
 __all__ = [
     "DataError",
@@ -19,18 +27,23 @@ __all__ = [
     "Fit",
     "ModelError",
     "NoSolutionError",
+    "PointDerivation",
+    "Posterior",
+    "PosteriorDerivation",
     "SymdensError",
     "Verdict",
     "Verification",
+    "derive_map",
     "derive_ml",
+    "derive_posterior",
     "families",
 ]
 _HOMES = {
-    "Derivation": "api.derivation",
+    **dict.fromkeys(("Derivation", "PointDerivation", "PosteriorDerivation"), "api.derivation"),
     "Family": "model.family",
     "Verdict": "record.verdicts",
     "Verification": "record.verdicts",
-    "derive_ml": "api.derive",
+    **dict.fromkeys(("derive_map", "derive_ml", "derive_posterior"), "api.derive"),
 }
 
 

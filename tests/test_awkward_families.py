@@ -186,7 +186,7 @@ def test_a_claim_that_says_nothing_is_refused():
 def test_faults_that_ordinary_samples_hide_are_caught(name, old, new, caught_by):
     d = sd.derive_ml(name)
     assert old in d.source
-    verification = sd.Derivation(d.record, d.source.replace(old, new)).verify()
+    verification = sd.PointDerivation(d.record, d.source.replace(old, new)).verify()
     assert verification.code[caught_by].status == "refuted"
 
 

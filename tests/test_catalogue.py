@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import derived, float_peak
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import integrate, stats
 
 import symdens as sd
 
@@ -40,6 +40,15 @@ def von_mises(mu, kappa):
     )
 
 
+def gig(p, a, b):
+    law = stats.geninvgauss(p, np.sqrt(a * b), 0, np.sqrt(b / a))
+
+    def cdf(x):  # SciPy's own integrates to 1e-8 only
+        return integrate.quad_vec(lambda t: x * law.pdf(x * t), 0, 1, epsrel=1e-13)[0]
+
+    return SimpleNamespace(logpdf=law.logpdf, cdf=cdf, rvs=law.rvs)
+
+
 class Row(NamedTuple):
     law: Any  # takes the parameters in the catalogue's order
     truth: tuple
@@ -66,6 +75,7 @@ ROWS = {
     "uniform": Row(lambda a, b: stats.uniform(a, b - a), (-1, 3), True, SHOWN, {}),
     "pareto": Row(lambda a, m: stats.pareto(a, 0, m), (2.5, 3), True, SHOWN, LOC),
     "lomax": Row(lambda a, s: stats.lomax(a, 0, s), (1.5, 3), False, FOUND, LOC),
+    "beta_prime": Row(lambda a, b, s: stats.betaprime(a, b, 0, s), (3, 2, 2), False, FOUND, LOC),
     "laplace": Row(stats.laplace, (1.5, 2), True, SHOWN, {}),
     "logistic": Row(stats.logistic, (1.5, 2), False, SHOWN, {}),
     "log_logistic": Row(lambda s, c: stats.fisk(c, 0, s), (2, 3.5), False, SHOWN, LOC),
@@ -79,6 +89,7 @@ ROWS = {
     "gumbel": Row(stats.gumbel_r, (1.5, 2), False, SHOWN, {}),
     "gompertz": Row(lambda eta, b: stats.gompertz(eta, 0, 1 / b), (0.4, 1.5), False, FOUND, LOC),
     "inverse_gaussian": Row(lambda m, s: stats.invgauss(m / s, 0, s), (2, 5), True, SHOWN, LOC),
+    "generalised_inverse_gaussian": Row(gig, (0.7, 0.5, 1.5), False, SHOWN),
     "levy": Row(lambda c: stats.levy(0, c), (2,), True, SHOWN, LOC),
     "lindley": Row(lindley, (0.7,), True, SHOWN),
     "von_mises": Row(von_mises, (2, 3), False, SHOWN),
@@ -87,6 +98,8 @@ ROWS = {
     "poisson": Row(stats.poisson, (3.5,), True, SHOWN),
     "geometric": Row(lambda p: stats.geom(p, loc=-1), (0.3,), True, SHOWN),
     "negative_binomial": Row(stats.nbinom, (2.5, 0.3), False, FOUND),
+    "beta_binomial": Row(stats.betabinom, (12, 2.5, 1.5), False, "boundary"),
+    "beta_geometric": Row(lambda a, b: stats.betanbinom(1, a, b), (2.5, 4), False, FOUND),
 }
 # fmt: on
 # The likelihood has no slope in these, so they are held to an order statistic or to every integer.
@@ -127,7 +140,10 @@ def test_the_estimate_and_its_errors_are_those_of_scipys_density(name):
     assert fit.loglik == pytest.approx(loglik(name, x, fit.params), rel=1e-12)
     for key, statistic in ORDER.get(name, {}).items():
         assert fit.params[key] == statistic(x)
-    rough = [*ORDER.get(name, ()), WHOLE.get(name)]
+    rough = [
+        *ORDER.get(name, ()),
+        *(k for k, d in derived(name).family.params.items() if d.integer),
+    ]
     if smooth := {key: value for key, value in fit.params.items() if key not in rough}:
         peak, cov = float_peak(lambda **free: loglik(name, x, fit.params | free), smooth)
         rows = [list(fit.params).index(key) for key in smooth]

@@ -173,7 +173,7 @@ def test_a_tiny_error_in_a_step_is_found(family, kind, field, tmp_path):
     number, claim = step_with(d.record, kind)
     wrong, steps = replace(claim, **{field: getattr(claim, field) + TINY}), list(d.steps)
     steps[number - 1] = replace(steps[number - 1], claims=(wrong,))
-    planted = sd.Derivation(replace(d.record, steps=tuple(steps)), d.source)
+    planted = sd.PointDerivation(replace(d.record, steps=tuple(steps)), d.source)
     assert_refuted(planted, f"step {number}", tmp_path)
     assert "refuted" in str(planted)
 
@@ -184,7 +184,7 @@ def test_the_other_root_is_refuted_though_it_solves_the_equation(tmp_path):
     other = claim.value.replace(lambda e: e.is_Pow and e.exp == sp.S.Half, lambda e: -e)
     steps = list(d.steps)
     steps[number - 1] = replace(steps[number - 1], claims=(replace(claim, value=other),))
-    planted = sd.Derivation(replace(d.record, steps=tuple(steps)), d.source)
+    planted = sd.PointDerivation(replace(d.record, steps=tuple(steps)), d.source)
     assert_refuted(planted, f"step {number}", tmp_path)
 
 
@@ -193,7 +193,7 @@ def test_a_tiny_error_in_the_mass_is_found(tmp_path):
     heavy = sd.Family(
         d.family.density * (1 + TINY), support="[0, oo)", params={"lambda": "positive"}
     )
-    planted = sd.Derivation(replace(d.record, family=heavy), d.source)
+    planted = sd.PointDerivation(replace(d.record, family=heavy), d.source)
     assert_refuted(planted, f"step {step_with(d.record, 'Normalised')[0]}", tmp_path)
 
 
@@ -206,7 +206,7 @@ def test_a_lower_mode_is_not_accepted_as_the_maximum(tmp_path):
         "    import dataclasses\n"
         "    return dataclasses.replace(_fit(data), params={'mu': float(min(data))})\n"
     )
-    planted = sd.Derivation(d.record, source)
+    planted = sd.PointDerivation(d.record, source)
     assert_refuted(planted, f"step {step_with(d.record, 'Maximum')[0]}", tmp_path)
 
 
@@ -234,7 +234,9 @@ def wrapped(function, result):
 )
 def test_an_error_in_a_generated_function_is_found(check, function, result, tmp_path):
     d = derived("exponential")
-    assert_refuted(sd.Derivation(d.record, d.source + wrapped(function, result)), check, tmp_path)
+    assert_refuted(
+        sd.PointDerivation(d.record, d.source + wrapped(function, result)), check, tmp_path
+    )
 
 
 @pytest.mark.parametrize(
@@ -251,12 +253,12 @@ def test_an_error_in_a_generated_formula_is_found(check, function, result, tmp_p
     tree = ast.parse(d.source)
     body = next(node.body for node in tree.body if getattr(node, "name", "") == function)
     body[-1:] = ast.parse(f"r = {ast.unparse(body[-1].value)}; return {result}").body
-    assert_refuted(sd.Derivation(d.record, ast.unparse(tree)), check, tmp_path)
+    assert_refuted(sd.PointDerivation(d.record, ast.unparse(tree)), check, tmp_path)
 
 
 def test_wrapping_alone_is_not_what_is_refuted():
     d = derived("exponential")
-    assert sd.Derivation(d.record, d.source + wrapped("fit", "replace(r)")).verify().ok
+    assert sd.PointDerivation(d.record, d.source + wrapped("fit", "replace(r)")).verify().ok
 
 
 def test_verdicts_are_printed_only_once_they_are_earned():

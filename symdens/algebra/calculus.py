@@ -118,7 +118,7 @@ def log_of(e: Expr, signs: Signs) -> Expr:
     """
     if e.has(sp.Piecewise) and (e.is_Add or e.is_Mul) and len(e.atoms(sp.Piecewise)) <= 4:
         e = sp.piecewise_fold(e)
-    if e.is_Mul and not (-e).is_Function:
+    if e.is_Mul and not ((-e).is_Function or (-e).is_Symbol):
         parts, rest = [], sp.S.One
         for factor in e.args:
             if sign := signs(factor):

@@ -93,11 +93,23 @@ def _spread_size(e: Expr) -> int:
 def tidy(e: Expr) -> Expr:
     """The shortest of a few equal forms."""
     flat = expanded(e)
-    forms = [e, flat, gathered(flat)]
+    forms = [sp.Add(*map(_common_number_out, sp.Add.make_args(e))), flat, gathered(flat)]
     if small(e) and e.count_ops() < 60:
         product = factored(e)
         forms += [product, 1 / expanded(1 / product)] if product != 0 else [product]
     return min(forms, key=length)
+
+
+def shortest(e: Expr) -> Expr:
+    """As `tidy`, but for any size that can be factored, and with a preference for the product."""
+    flat = expanded(product := factored(e))
+    return min(product, gathered(flat), flat, gathered(expanded(e)), e, key=length)
+
+
+def _common_number_out(term: Expr) -> Expr:
+    """(θ − x)/σ² for (2θ − 2x)/(2σ²)."""
+    pairs = [f.primitive() if f.is_Add else (1, f) for f in sp.Mul.make_args(term)]
+    return sp.Mul(*(part for pair in pairs for part in pair))
 
 
 def gathered(e: Expr) -> Expr:

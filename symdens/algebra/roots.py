@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import gcd
 from typing import Literal
@@ -22,7 +22,7 @@ class Root:
     `inside` says that it surely does so within the domain or on its ends. If not, `clipped` is the
     maximum over the closed domain, where that is known. `other` is a quadratic's rejected root.
     `bounded` says that the root is surely within the domain's finite ends. `principal` is an angle
-    before it is wrapped into the domain.
+    before it is wrapped into the domain. All this holds if what it `needs` is positive.
     """
 
     value: Expr
@@ -32,6 +32,7 @@ class Root:
     other: Expr | None = None
     bounded: bool = False
     principal: Expr | None = None
+    needs: Expr | None = None
 
 
 def isolate(e: Expr, value: Expr, unknown: Symbol, signs: Signs, onto: bool = False) -> Expr | None:
@@ -71,8 +72,35 @@ def isolate(e: Expr, value: Expr, unknown: Symbol, signs: Signs, onto: bool = Fa
     return value
 
 
-def maximum(score: Expr, unknown: Symbol, ends: Range, signs: Signs) -> Root | None:
-    """The maximum of the function whose derivative this is, if a formula is shown to give it."""
+def limit(e: Expr, symbol: Symbol, end: Expr) -> Expr | None:
+    """The finite limit as a positive symbol goes to 0 or infinity, if lowest terms show it.
+
+    >>> n, a = sp.symbols("n a", positive=True)
+    >>> limit((2 * n + a) / sp.sqrt(n**2 + 1), n, oo)
+    2
+    """
+    epsilon = sp.Dummy(positive=True)
+
+    def lowest(part: Expr) -> Expr:
+        if part.is_Atom or not part.has(epsilon):
+            return part
+        return factored(part.func(*map(lowest, part.args)))
+
+    value = lowest(e.xreplace({symbol: 1 / epsilon if end == oo else epsilon}))
+    try:
+        value = value.xreplace({epsilon: sp.S.Zero})
+    except ValueError:  # Max has met an infinity with no sign
+        return None
+    return None if value.has(sp.nan, sp.zoo, oo, -oo) else value
+
+
+def maximum(
+    score: Expr, unknown: Symbol, ends: Range, signs: Signs, large: Symbol | None = None
+) -> Root | None:
+    """The maximum of the function whose derivative this is, if a formula is shown to give it.
+
+    The formula may need the symbol `large` to pass some bound.
+    """
     image, back = masked(_apart(score, unknown))
     if not small(image):
         return None
@@ -95,7 +123,17 @@ def maximum(score: Expr, unknown: Symbol, ends: Range, signs: Signs) -> Root | N
     if not step or poly.degree() > 2 * step:
         return None
     coefficients = [poly.nth(step * i).xreplace(back) for i in range(poly.degree() // step + 1)]
-    return _crossing(coefficients, back.get(moving[0], moving[0]) ** step, unknown, ends, signs)
+    g = back.get(moving[0], moving[0]) ** step
+    root = _crossing(coefficients, g, unknown, ends, signs)
+    if large is None or len(coefficients) > 2 or (root and (root.inside or root.clipped)):
+        return root
+    fall = expanded(-(signs(derivative(g, unknown)) or 0) * coefficients[1])
+    if signs(fall) or signs(derivative(fall, large)) != 1:
+        return root
+    hopeful = signs.within({})
+    hopeful.facts += (fall,)
+    found = _crossing(coefficients, g, unknown, ends, hopeful)
+    return replace(found, needs=fall) if found else root
 
 
 def _apart(e: Expr, unknown: Symbol) -> Expr:

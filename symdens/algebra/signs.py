@@ -39,6 +39,12 @@ class Signs:
             self._seen[expr] = self._judge(expr)
         return self._seen[expr]
 
+    def within(self, ranges: Mapping[Symbol, Range]) -> Signs:
+        """The same judge, with these ranges added or replaced."""
+        other = Signs({**self.ranges, **ranges}, self.facts)
+        other.means = dict(self.means)
+        return other
+
     def _judge(self, e: Expr) -> int | None:
         if e.is_number:
             return 0 if e.is_zero else 1 if e.is_extended_positive else _minus(e)

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 from sympy import Symbol
 
 from .. import families
 from ..algebra.limit import attempt
 from ..codegen.module import source
-from ..methods import ml
-from ..model.estimable import require_identifiable, require_no_jump
+from ..methods import point, posterior, priors
+from ..model.estimable import require_continuous, require_identifiable, require_no_jump
 from ..model.family import Family
 from ..model.validate import validate
 from ..model.vocabulary import named, shown, suggestion
+from ..record.estimation import Estimation, Record
 from ..runtime import ModelError
 from ..verify.whole import spot_check
-from .derivation import Derivation
+from .derivation import PointDerivation, PosteriorDerivation
 
 SECONDS = 60
+Found = TypeVar("Found", bound=Record)
+Known = Iterable[str] | str
+Priors = Mapping[str, object] | str | Family
 
 
-def derive_ml(family: Family | str, known: Iterable[str] | str = ()) -> Derivation:
+def derive_ml(family: Family | str, known: Known = ()) -> PointDerivation:
     """Derive the maximum-likelihood estimator of a family, or of a catalogue entry by name.
 
     The `known` parameters stay symbolic, and `fit` takes their values.
@@ -31,39 +36,122 @@ def derive_ml(family: Family | str, known: Iterable[str] | str = ()) -> Derivati
     >>> derive_ml("normal", known=["sigma"]).fit([1, 2, 6], sigma=2).params
     {'mu': 3.0}
     """
-    model = families.get(family) if isinstance(family, str) else family
-    if not isinstance(model, Family):
-        raise ModelError(f"derive_ml takes a Family, not {shown(model)}. Wrap it in Family(...).")
-    unknowns = _unknowns(model, [known] if isinstance(known, str | Symbol) else known)
+    model = _family(family)
+    unknowns = _unknowns(model, known)
 
-    def work() -> Derivation:
-        validate(model)
+    def work() -> Estimation:
         require_no_jump(model, unknowns)
         require_identifiable(model, unknowns)
-        record = ml.derive(model, unknowns)
-        spot_check(record)
-        return Derivation(record, source(record))
+        return point.ml(model, unknowns)
 
-    if (derivation := attempt(work, SECONDS, None)) is None:
+    return PointDerivation(*_derived(model, work))
+
+
+def derive_map(
+    family: Family | str, prior: Priors = "conjugate", known: Known = ()
+) -> PointDerivation:
+    """Derive the mode of the posterior. `prior` and `known` are as for `derive_posterior`.
+
+    >>> derive_map("exponential", prior={"lambda": "gamma"}).results
+    {'lambda': (N + alpha_0 - 1)/(N*mean_x + beta_0)}
+    """
+    model = _family(family)
+    given = _priors(model, prior, known)
+
+    def work() -> Estimation:
+        built = priors.build(model, given)
+        require_no_jump(built.family, built.unknowns)
+        require_continuous(built)
+        if flat := [u for u in built.unknowns if not built.density.has(u)]:
+            require_identifiable(built.family, flat)
+        return point.mode(built)
+
+    return PointDerivation(*_derived(model, work))
+
+
+def derive_posterior(
+    family: Family | str, prior: Priors = "conjugate", known: Known = ()
+) -> PosteriorDerivation:
+    """Derive the posterior, the evidence and the predictive distribution.
+
+    `prior` maps each unknown to a Family, a formula, "conjugate", "flat" or "jeffreys". One of
+    those words alone serves for every parameter that is not `known`. All other symbols are
+    constants, and `fit` takes their values.
+
+    >>> d = derive_posterior("poisson")
+    >>> d.updates
+    {'alpha_N': N*mean_x + alpha_0, 'beta_N': N + beta_0}
+    >>> d.fit([3, 5], alpha_0=2, beta_0=2).mean
+    {'lambda': 2.5}
+    """
+    model = _family(family)
+    given = _priors(model, prior, known)
+    return PosteriorDerivation(
+        *_derived(model, lambda: posterior.derive(priors.build(model, given)))
+    )
+
+
+def _family(family: object) -> Family:
+    model = families.get(family) if isinstance(family, str) else family
+    if not isinstance(model, Family):
         raise ModelError(
-            f"The derivation for {model.name} did not finish in {SECONDS} s. Simplify the density, "
-            "or declare some parameters known."
+            f"A derivation takes a Family, not {shown(model)}. Wrap it in Family(...)."
         )
-    return derivation
+    return model
 
 
-def _unknowns(family: Family, known: Iterable[object]) -> list[Symbol]:
-    unknowns = dict(family.symbols)
-    for given in map(str, known):
-        if (symbol := named(given, family.symbols)) is None:
-            raise ModelError(
-                f"{given!r} is declared known, but the {family.name} family has no such parameter."
-                f"{suggestion(given, family.symbols)} "
-                f"It has: {', '.join(family.symbols) or 'none'}."
-            )
-        unknowns.pop(symbol.name, None)
-    if not unknowns:
+def _derived(family: Family, derive: Callable[[], Found]) -> tuple[Found, str]:
+    """The record and its source, once the family is validated and the steps are spot-checked."""
+
+    def work() -> tuple[Found, str]:
+        validate(family)
+        spot_check(record := derive())
+        return record, source(record)
+
+    if (found := attempt(work, SECONDS, None)) is None:
+        raise ModelError(
+            f"The derivation for {family.name} did not finish in {SECONDS} s. Simplify the "
+            "density, or declare some parameters known."
+        )
+    return found
+
+
+def _parameter(family: Family, name: object, role: str) -> Symbol:
+    if (symbol := named(given := str(name), family.symbols)) is None:
+        raise ModelError(
+            f"{given!r} {role}, but the {family.name} family has no such parameter."
+            f"{suggestion(given, family.symbols)} It has: {', '.join(family.symbols) or 'none'}."
+        )
+    return symbol
+
+
+def _known(family: Family, known: Known) -> set[Symbol]:
+    names = [known] if isinstance(known, str | Symbol) else known
+    return {_parameter(family, name, "is declared known") for name in names}
+
+
+def _unknowns(family: Family, known: Known) -> list[Symbol]:
+    fixed = _known(family, known)
+    if not (unknowns := [symbol for symbol in family.symbols.values() if symbol not in fixed]):
         raise ModelError(
             f"The {family.name} family has nothing to estimate. Leave a parameter unknown."
         )
-    return list(unknowns.values())
+    return unknowns
+
+
+def _priors(family: Family, prior: object, known: Known) -> dict[Symbol, object]:
+    """What was given for each unknown."""
+    if not isinstance(prior, Mapping):
+        unknowns = _unknowns(family, known)
+        if len(unknowns) > 1 and not (prior is None or priors.word(prior)):
+            raise ModelError(
+                f"One prior was given for {' and '.join(map(str, unknowns))}. Say which it is for, "
+                f"as in prior={{{unknowns[0].name!r}: ...}}."
+            )
+        return dict.fromkeys(unknowns, "conjugate" if prior is None else prior)
+    given = {_parameter(family, name, "has a prior"): value for name, value in prior.items()}
+    if not given:
+        raise ModelError("The keys of prior are the unknowns, but it is empty. Give at least one.")
+    for symbol in sorted(_known(family, known) & set(given), key=str):
+        raise ModelError(f"{symbol} is declared known, but has a prior. Remove one of the two.")
+    return given

@@ -1,4 +1,4 @@
-"""The symdens command: arguments, progress and exit codes."""
+"""The symdens command: its subcommands, progress and exit codes."""
 
 from __future__ import annotations
 
@@ -7,15 +7,30 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
 import symdens as sd
+
+from .arguments import (
+    Claims,
+    Form,
+    Format,
+    Known,
+    Name,
+    Out,
+    Params,
+    Priors,
+    Source,
+    Support,
+    Variable,
+    family_of,
+    prior_of,
+)
 
 REFUTED, FAULT, UNDECIDED = 1, 2, 3
 
@@ -31,38 +46,10 @@ def _group(help_text: str) -> typer.Typer:
 
 
 app = _group("From a density to a derived, verified estimator and its NumPy code.")
-derive = _group("Derive an estimator, verify it, and optionally write its code.")
-check = _group("Judge a formula for an estimate. Exit code 1: refuted; 3: undecided.")
+derive = _group("Derive an estimator or a posterior, verify it, and optionally write its code.")
+check = _group("Judge a formula for a result. Exit code 1: refuted; 3: undecided.")
 app.add_typer(derive, name="derive")
 app.add_typer(check, name="check")
-
-
-class Format(StrEnum):
-    text = "text"
-    markdown = "markdown"
-
-
-Source = Annotated[
-    str,
-    typer.Argument(
-        metavar="FAMILY", help="A catalogue name, a TOML file, or a density with --support."
-    ),
-]
-Support = Annotated[
-    str | None,
-    typer.Option(
-        metavar="DOMAIN", help="A formula's support: real, positive, unit, '[0, a]', 0..oo."
-    ),
-]
-Params = Annotated[
-    list[str] | None,
-    typer.Option("--param", metavar="NAME:DOMAIN", help="A formula's parameter; repeat for each."),
-]
-Variable = Annotated[str | None, typer.Option(metavar="NAME", help="The variable, if it is not x.")]
-Known = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="A parameter that is given, not estimated; repeatable."),
-]
 
 
 @contextmanager
@@ -76,46 +63,6 @@ def _working() -> Iterator[Callable[[str], None]]:
         raise typer.Exit(FAULT) from None
 
 
-def _family(
-    source: str,
-    support: str | None,
-    params: list[str] | None,
-    variable: str | None,
-    name: str | None = None,
-) -> sd.Family:
-    if support is not None and source in sd.families.names():
-        raise sd.ModelError(
-            f"{source} has its support already. Leave out --support, or give a formula."
-        )
-    if support is not None:
-        declared = {}
-        for each in params or ():
-            key, colon, domain = (part.strip() for part in each.partition(":"))
-            if not colon or key in declared:
-                raise sd.ModelError(
-                    f"--param takes NAME:DOMAIN once for each name, such as theta:positive, "
-                    f"but got {each!r}."
-                )
-            declared[key] = domain
-        return sd.Family(
-            source,
-            support=support,
-            params=declared,
-            variable=variable or "x",
-            name=name or "custom",
-        )
-    if source.lower().endswith(".toml") and not params:
-        family = sd.Family.from_toml(source)
-    elif params or any(sign in source for sign in "*/^(+"):
-        raise sd.ModelError(
-            "A formula needs --support, and a --param for each parameter. "
-            "A family file ends in .toml."
-        )
-    else:
-        family = sd.families.get(source)
-    return family(name=name, variable=variable) if name or variable else family
-
-
 @app.command()
 def families() -> None:
     """List the catalogue."""
@@ -126,33 +73,9 @@ def families() -> None:
         typer.echo(f"{'':<18} {str(family.density).replace('**', '^')}")
 
 
-@derive.command("ml")
-def derive_ml(
-    source: Source,
-    support: Support = None,
-    params: Params = None,
-    variable: Variable = None,
-    known: Known = None,
-    name: Annotated[
-        str | None, typer.Option(help="The family's name; the module is NAME_ml.")
-    ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", file_okay=False, help="Write the module and its tests to this package."
-        ),
-    ] = None,
-    form: Annotated[Format, typer.Option("--format", help="How to print the steps.")] = Format.text,
-) -> None:
-    """Maximum likelihood.
-
-    \b
-    symdens derive ml weibull --out estimators
-    symdens derive ml normal --known sigma
-    symdens derive ml "theta^2*x*exp(-theta*x)" --support positive --param theta:positive
-    """
+def _derive(make: Callable[[], sd.Derivation[Any, Any]], form: Format, out: Path | None) -> None:
     with _working() as progress:
-        derivation = sd.derive_ml(_family(source, support, params, variable, name), known or ())
+        derivation = make()
         verification = derivation.verify(progress=progress)
     typer.echo(derivation.to_markdown() if form is Format.markdown else str(derivation))
     if out is not None:
@@ -162,17 +85,50 @@ def derive_ml(
     _exit([verdict.status for verdict in verification.verdicts.values()])
 
 
+def _check(make: Callable[[], sd.Derivation[Any, Any]], claims: list[str]) -> None:
+    verdicts = []
+    with _working() as progress:
+        derivation = make()
+        for claim in claims:
+            name, equals, formula = claim.partition("=")
+            if not equals:
+                raise sd.ModelError(f"A claim is NAME = FORMULA, but {claim!r} has no '='.")
+            progress("the claim")
+            verdicts.append(derivation.check(name.strip(), formula.removeprefix("=").strip()))
+    for claim, verdict in zip(claims, verdicts, strict=True):
+        typer.echo(f"{' '.join(claim.split())}\n  {verdict}")
+    _exit([verdict.status for verdict in verdicts])
+
+
+@derive.command("ml")
+def derive_ml(
+    source: Source,
+    support: Support = None,
+    params: Params = None,
+    variable: Variable = None,
+    known: Known = None,
+    name: Name = None,
+    out: Out = None,
+    form: Form = Format.text,
+) -> None:
+    """Maximum likelihood.
+
+    \b
+    symdens derive ml weibull --out estimators
+    symdens derive ml normal --known sigma
+    symdens derive ml "theta^2*x*exp(-theta*x)" --support positive --param theta:positive
+    """
+    _derive(
+        lambda: sd.derive_ml(family_of(source, support, params, variable, name), known or ()),
+        form,
+        out,
+    )
+
+
 @check.command("ml")
 def check_ml(
     source: Source,
-    claims: Annotated[
-        list[str],
-        typer.Option(
-            "--claim",
-            metavar="'NAME = FORMULA'",
-            help="With N, sum(), mean(), median(), min() and max(); repeatable.",
-        ),
-    ],
+    claims: Claims,
     support: Support = None,
     params: Params = None,
     variable: Variable = None,
@@ -183,18 +139,56 @@ def check_ml(
     \b
     symdens check ml lindley --claim "theta = 2/mean(x)"
     """
-    verdicts = []
-    with _working() as progress:
-        derivation = sd.derive_ml(_family(source, support, params, variable), known or ())
-        for claim in claims:
-            name, equals, formula = claim.partition("=")
-            if not equals:
-                raise sd.ModelError(f"A claim is NAME = FORMULA, but {claim!r} has no '='.")
-            progress("the claim")
-            verdicts.append(derivation.check(name.strip(), formula.removeprefix("=").strip()))
-    for claim, verdict in zip(claims, verdicts, strict=True):
-        typer.echo(f"{' '.join(claim.split())}\n  {verdict}")
-    _exit([verdict.status for verdict in verdicts])
+    _check(lambda: sd.derive_ml(family_of(source, support, params, variable), known or ()), claims)
+
+
+def _with_a_prior(method: str, what: str, claim: str) -> None:
+    """Add the two commands of a method that takes a prior."""
+
+    def make(family: sd.Family, priors: list[str] | None, known: list[str] | None) -> Any:
+        return getattr(sd, f"derive_{method}")(family, prior_of(priors), known or ())
+
+    examples = [
+        f"symdens derive {method} poisson --out estimators",
+        f"symdens derive {method} normal --prior mu=flat --prior sigma=1/sigma",
+        f"symdens derive {method} cauchy --prior 'mu=normal(mu=0, sigma=10)'",
+    ]
+
+    @derive.command(method, help="\n".join([f"The {what}.", "", "\b", *examples]))
+    def _(
+        source: Source,
+        priors: Priors = None,
+        support: Support = None,
+        params: Params = None,
+        variable: Variable = None,
+        known: Known = None,
+        name: Name = None,
+        out: Out = None,
+        form: Form = Format.text,
+    ) -> None:
+        _derive(
+            lambda: make(family_of(source, support, params, variable, name), priors, known),
+            form,
+            out,
+        )
+
+    example = f'symdens check {method} poisson --claim "{claim}"'
+
+    @check.command(method, help=f"A claim about the {what}.\n\n\b\n{example}")
+    def _(
+        source: Source,
+        claims: Claims,
+        priors: Priors = None,
+        support: Support = None,
+        params: Params = None,
+        variable: Variable = None,
+        known: Known = None,
+    ) -> None:
+        _check(lambda: make(family_of(source, support, params, variable), priors, known), claims)
+
+
+_with_a_prior("map", "mode of the posterior", "lambda = (sum(x) + alpha_0)/(N + beta_0)")
+_with_a_prior("posterior", "posterior and the predictive", "posterior.mean = alpha_N/beta_N")
 
 
 def _exit(statuses: list[str]) -> None:

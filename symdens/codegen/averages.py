@@ -14,7 +14,17 @@ from .sharing import multiplied_up, shared_factors
 from .writer import Writer
 
 
-def write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
+def write_averages(writer: Writer, formulas: Sequence[Expr]) -> None:
+    """The statistics that these formulas need."""
+    statistics = writer.statistics
+    needed = statistics.within(*formulas)
+    if fixed := [each for each in needed if not statistics.tied(each.term)]:
+        _write_statistics(writer, fixed)
+    if varying := [each for each in needed if statistics.tied(each.term)]:
+        _write_terms(writer, varying)
+
+
+def _write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
     """The statistics that hold no unknown, which are taken once."""
     show, lines = writer.print, []
     x, spreads = show(writer.x), {s.term: s.symbol for s in statistics if s.kind == "var"}
@@ -34,7 +44,7 @@ def write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
     writer.define("statistics", doc, constants, lines, first=["sample"])
 
 
-def write_terms(writer: Writer, statistics: Sequence[Statistic]) -> None:
+def _write_terms(writer: Writer, statistics: Sequence[Statistic]) -> None:
     """The terms that are averaged again at each iteration, with no operation done twice."""
     terms = [writer.stable(each.term) for each in statistics]
     terms = [sp.log(1 + t.args[0]) if t.func.__name__ == "log1p" else t for t in terms]

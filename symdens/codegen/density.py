@@ -1,28 +1,29 @@
-"""The functions of a generated module that describe the family."""
+"""The functions of a generated module that describe the family, its prior and their ranges."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import product
+
 import sympy as sp
-from sympy import Expr, oo
+from sympy import Expr, Symbol, oo
 
 from ..algebra.calculus import derivative, expand_logs
+from ..algebra.roots import isolate
 from ..algebra.stable import call
+from ..model.domain import Domain
 from ..model.family import Family
-from ..model.space import breaks, domains
-from ..record.estimation import Estimation
+from ..model.prior import Prior, is_angle, landmarks
+from ..model.space import breaks, domains, hull, kinks
+from ..record.estimation import Estimation, Record
 from .layout import listing
 from .writer import Writer
 
 
-def write_density(writer: Writer, record: Estimation) -> None:
+def write_density(writer: Writer, record: Record) -> None:
     family, log_p, signs = record.family, record.log_density, writer.statistics.signs
     writer.range("support", "Where the density is defined.", family.support)
-    if rules := _conditions(family):
-        items = [f'"{rule}": {writer.print(writer.stable(rule))}' for rule in rules]
-        body = listing("return {", items, "}")
-        writer.define("allowed", "The conditions between parameters.", rules, body)
-    terms = [_at_closed_ends(term, family) for term in sp.Add.make_args(log_p)]
-    writer.value("log_density", "ln p(x).", sp.Add(*terms))
+    writer.value("log_density", "ln p(x).", at_closed_ends(log_p, family))
     slopes = {u: expand_logs(derivative(log_p, u), signs) for u in record.unknowns}
     writer.table("gradient", "The derivative of ln p(x) by each unknown.", slopes)
     if places := breaks(family):
@@ -31,23 +32,84 @@ def write_density(writer: Writer, record: Estimation) -> None:
         writer.define("breaks", "Where the density has a kink.", places, lines)
 
 
-def _conditions(family: Family) -> list[Expr]:
+def write_prior(writer: Writer, prior: Prior) -> None:
+    log_prior = at_closed_ends(prior.log_density, prior.family)
+    doc = "ln p of the unknowns" + ("." if prior.normalised else ", but for a constant.")
+    writer.value("log_prior", doc, log_prior)
+    signs = writer.statistics.signs
+    corners = {
+        u: [isolate(kink, sp.S.Zero, u, signs) for kink in kinks(prior.density) if kink.has(u)]
+        for u in prior.unknowns
+    }
+    centres = {u: landmarks(prior, u) for u in prior.unknowns}
+    for name, doc, places in (
+        ("corners", "Where the prior has a kink.", corners),
+        ("landmarks", "Where the prior may have a peak.", centres),
+    ):
+        usable = {
+            u: [writer.stable(e) for e in values if e is not None and not e.has(*prior.unknowns)]
+            for u, values in places.items()
+        }
+        if entries := {u: f"[{', '.join(map(writer.print, v))}]" for u, v in usable.items() if v}:
+            uses = [e for values in usable.values() for e in values]
+            writer.define(name, doc, uses, writer.returning(entries))
+
+
+def write_ranges(writer: Writer, record: Record) -> None:
+    """Where the data may lie, and what they, the constants and the prior leave to the unknowns."""
+    family = record.family
+    if family.support.free_symbols & set(record.unknowns):
+        reach = hull(family.support, family, record.known)
+        writer.range("reach", "Where data may lie, for some value of the unknowns.", reach)
+    ranges = {u: hull(domains(family)[u], family, record.known) for u in record.unknowns}
+    narrowed = {u: d for u, d in ranges.items() if d != declared(record, u)}
+    if limits := narrowed | dict(record.limits):
+        lines = writer.returning({u: writer.interval(domain) for u, domain in limits.items()})
+        ends = [end for domain in limits.values() for end in (domain.lo, domain.hi)]
+        writer.define("limits", "The ranges that are left to the unknowns.", ends, lines)
+
+
+def write_kinks(writer: Writer, record: Record, unknowns: Iterable[Symbol]) -> None:
+    statistics, values = writer.statistics, {}
+    for unknown, kink in product(unknowns, kinks(record.log_density)):
+        kink = sp.factor_terms(kink).as_independent(writer.x, as_Add=False)[1]
+        if kink.has(writer.x) and statistics.tied(kink) == {unknown}:
+            values[unknown] = isolate(kink, sp.S.Zero, unknown, statistics.signs)
+    if values := {unknown: value for unknown, value in values.items() if value is not None}:
+        writer.table("kinks", "The value of each unknown that puts x on a kink.", values)
+
+
+def declared(record: Record, symbol: Symbol) -> Domain:
+    """The fixed interval of a parameter. An unknown's is not narrowed by its prior."""
+    family = (
+        record.prior.likelihood if record.prior and symbol in record.unknowns else record.family
+    )
+    if record.prior and is_angle(record.prior.likelihood, symbol.name):
+        family = record.family
+    return hull(family.params[symbol.name], family)
+
+
+def conditions(record: Record) -> list[Expr]:
     """The inequalities that a fixed interval for each parameter does not express."""
-    pairs = []
+    family, pairs = record.family, []
     for symbol, domain in domains(family).items():
         if domain.lo.free_symbols:
             pairs.append((domain.lo, symbol, domain.lo_closed))
         if domain.hi.free_symbols:
             pairs.append((symbol, domain.hi, domain.hi_closed))
-    support = family.support
-    width = support.hi - support.lo
-    if not (width.has(oo) or width.is_positive or width.is_number):
-        pairs.append((support.lo, support.hi, support.integer))
+    for support in (family.support, *(domains(family)[u] for u in record.unknowns)):
+        width = support.hi - support.lo
+        if not (width.has(oo) or width.is_positive or width.is_number):
+            pairs.append((support.lo, support.hi, support.integer))
+    if isinstance(record, Estimation):
+        pairs += [(sp.S.Zero, need, False) for need in record.needs]
     return [(sp.Le if closed else sp.Lt)(lo, hi, evaluate=False) for lo, hi, closed in pairs]
 
 
-def _at_closed_ends(term: Expr, family: Family) -> Expr:
+def at_closed_ends(term: Expr, family: Family) -> Expr:
     """Make 0·ln 0 zero, where a closed end lets the argument of a logarithm be 0."""
+    if term.is_Add:
+        return sp.Add(*(at_closed_ends(each, family) for each in term.args))
     ends = [
         {symbol: end}
         for symbol, d in {**domains(family), family.variable: family.support}.items()

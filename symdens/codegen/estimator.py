@@ -8,11 +8,11 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.forms import expanded, gathered, length
-from ..algebra.roots import isolate
-from ..model.space import domains, hull, kinks
+from ..model.space import domains, kinks
 from ..model.statistics import Statistics
 from ..record.estimation import Estimation
-from .averages import write_statistics, write_terms
+from .averages import write_averages
+from .density import write_kinks, write_ranges
 from .layout import listing
 from .writer import Writer
 
@@ -20,17 +20,20 @@ Triangle = list[list[Expr]]
 
 
 def regular(record: Estimation) -> list[Symbol]:
-    """The unknowns that have a standard error: no integer, and no extreme of the data."""
+    """The unknowns that have a standard error: no integer, and none that single data hold."""
     family = record.family
-    extremes = set(record.direct) & family.support.free_symbols
-    return [u for u in record.unknowns if not (domains(family)[u].integer or u in extremes)]
+    rough = set(record.direct) & family.support.free_symbols
+    if record.prior:  # between the data's kinks, only the prior's curvature would show
+        rough = rough.union(*(kink.free_symbols for kink in kinks(record.log_density)))
+    return [u for u in record.unknowns if not (domains(family)[u].integer or u in rough)]
 
 
 def has_median(record: Estimation) -> bool:
     return any(each.kind == "median" for each in record.statistics)
 
 
-def write_estimator(writer: Writer, record: Estimation) -> None:
+def write_estimator(writer: Writer, record: Estimation) -> dict[str, object]:
+    """Write the functions, and return the model's other fields."""
     statistics, iterated = writer.statistics, list(record.equations)
     equations, smooth = list(record.equations.values()), regular(record)
     hessian = _triangle(equations, iterated, statistics)
@@ -39,25 +42,28 @@ def write_estimator(writer: Writer, record: Estimation) -> None:
     scores = [_slope(record.objective, u, statistics) for u in smooth] if apart else []
     information = [[-entry for entry in row] for row in _triangle(scores, smooth, statistics)]
 
-    formulas = [record.objective, *record.solutions.values(), *equations]
+    formulas = [record.mean, *record.solutions.values(), *equations]
     formulas += [end for domain in record.limits.values() for end in (domain.lo, domain.hi)]
     formulas += [entry for row in hessian + information for entry in row]
-    needed = statistics.within(*formulas)
-    if fixed := [each for each in needed if not statistics.tied(each.term)]:
-        write_statistics(writer, fixed)
-    if varying := [each for each in needed if statistics.tied(each.term)]:
-        write_terms(writer, varying)
+    write_averages(writer, [*formulas, *record.needs])
     if record.solutions:
         _write_solution(writer, record)
-    writer.value("mean_loglik", "The log-likelihood over N.", record.objective)
+    writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
     if equations:
         doc = "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
         _write_triangle(writer, "equations", doc, equations, hessian)
     if apart:
-        doc = "Minus the Hessian of the log-likelihood over N: its lower half."
+        goal = "posterior" if record.prior else "likelihood"
+        doc = f"Minus the Hessian of the log-{goal} over N: its lower half."
         _write_triangle(writer, "information", doc, [], information)
-    _write_ranges(writer, record)
-    _write_kinks(writer, record)
+    write_ranges(writer, record)
+    write_kinks(writer, record, record.equations)
+    return {
+        "iterated": writer.names(iterated),
+        "regular": writer.names(smooth),
+        "median": has_median(record),
+        "unique": record.unique,
+    }
 
 
 def _slope(e: Expr, by: Symbol, statistics: Statistics) -> Expr:
@@ -93,26 +99,3 @@ def _write_solution(writer: Writer, record: Estimation) -> None:
     lines = writer.assign(assignments)
     lines += writer.returning({unknown: writer.print(unknown) for unknown, _ in assignments})
     writer.define("solution", "The unknowns that have a formula.", uses, lines)
-
-
-def _write_ranges(writer: Writer, record: Estimation) -> None:
-    family, every = record.family, domains(record.family)
-    if family.support.free_symbols & set(record.unknowns):
-        reach = hull(family.support, family, record.known)
-        writer.range("reach", "Where data may lie, for some value of the unknowns.", reach)
-    narrowed = [u for u in record.equations if every[u].free_symbols & set(record.known)]
-    if limits := {u: hull(every[u], family, record.known) for u in narrowed} | dict(record.limits):
-        lines = writer.returning({u: writer.interval(domain) for u, domain in limits.items()})
-        ends = [end for domain in limits.values() for end in (domain.lo, domain.hi)]
-        writer.define("limits", "The ranges that the data and the constants leave.", ends, lines)
-
-
-def _write_kinks(writer: Writer, record: Estimation) -> None:
-    statistics, values = writer.statistics, {}
-    for kink in kinks(record.log_density):
-        kink = sp.factor_terms(kink).as_independent(writer.x, as_Add=False)[1]
-        for unknown in record.equations:
-            if kink.has(writer.x) and statistics.tied(kink) == {unknown}:
-                values[unknown] = isolate(kink, sp.S.Zero, unknown, statistics.signs)
-    if values := {unknown: value for unknown, value in values.items() if value is not None}:
-        writer.table("kinks", "The value of each unknown that puts x on a kink.", values)

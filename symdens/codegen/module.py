@@ -1,26 +1,36 @@
-"""Assemble the source of an estimator's module."""
+"""Assemble the source of a module."""
 
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Mapping
+from itertools import starmap
 
 import sympy as sp
 
 from ..algebra.calculus import Nonzero
-from ..model.space import domains, hull
+from ..model.prior import Prior
+from ..model.space import domains
 from ..model.statistics import Statistics
-from ..record.estimation import Estimation
-from .density import write_density
-from .estimator import has_median, regular, write_estimator
-from .layout import WIDTH, docstring_text, listing, text
-from .symmetry import symmetry
+from ..model.symmetry import symmetry
+from ..model.weighing import log_density
+from ..record.estimation import Estimation, Record
+from ..record.inference import Inference
+from ..runtime import Model
+from .density import conditions, declared, write_density, write_prior
+from .estimator import write_estimator
+from .layout import WIDTH, docstring_text, listing, statement, text
+from .posterior import write_posterior
 from .writer import Writer
 
+_FITS = {
+    "maximise": "The estimate: a `Fit` with params, stderr, cov, loglik, status and distribution.",
+    "infer": "The `Posterior`: mean, variance, interval, log_evidence, predictive, rvs and update.",
+}
 _INTERFACE = '''
 def fit(data, /, **known):
-    """The estimate: a `Fit` with params, stderr, cov, loglik, status and distribution."""
-    return maximise(MODEL, data, known)
+    """{doc}"""
+    return {solver}(MODEL, data, known)
 
 
 def logpdf(x, /, **params):
@@ -49,22 +59,28 @@ def rvs(size=None, random_state=None, {only}**params):
 '''
 
 
-def source(record: Estimation) -> str:
+def source(record: Record) -> str:
     """The docstring, the public functions, the formulas, and the model that lists them."""
     writer = Writer(record)
     write_density(writer, record)
-    write_estimator(writer, record)
-    model, printer = _model(record, writer), writer.print
+    if record.prior:
+        write_prior(writer, record.prior)
+    if isinstance(record, Estimation):
+        solver, fields = "maximise", write_estimator(writer, record)
+    else:
+        assert isinstance(record, Inference)
+        solver, fields = "infer", write_posterior(writer, record)
+    model, printer = _model(record, writer, fields), writer.print
     clash = {"size", "random_state"} & set(record.family.params)
-    classes = sorted({"Interval", "Model", "Parameter"} | printer.used & {"Log"})
-    functions = sorted(printer.used - {"inf", "Log"})
+    classes = sorted({"Interval", "Model", "Parameter"} | printer.used & {"Conjugate", "Log"})
+    functions = sorted(printer.used - {"inf", *classes})
     imports = [
         *(["from math import inf", ""] if "inf" in printer.used else ()),
-        f"from .runtime import {', '.join(classes)}, density, maximise",
+        *_import("from .runtime import ", [*classes, "density", solver]),
         *(_import("from .runtime.special import ", functions) if functions else ()),
     ]
     blocks = [
-        _INTERFACE.strip().format(only="/, " if clash else ""),
+        _INTERFACE.strip().format(solver=solver, doc=_FITS[solver], only="/, " if clash else ""),
         *("\n".join(lines) for lines in writer.functions.values()),
         model,
     ]
@@ -77,13 +93,13 @@ def _import(head: str, names: list[str]) -> list[str]:
     return [line] if len(line) <= WIDTH else [head + "(", *(f"    {name}," for name in names), ")"]
 
 
-def _docstring(record: Estimation, statistics: Statistics) -> str:
+def _docstring(record: Record, statistics: Statistics) -> str:
     family, x = record.family, record.family.variable
 
-    def shown(left: object, right: sp.Expr) -> str:
+    def shown(left: object, right: sp.Expr, relation: str = "=") -> str:
         for each in reversed(statistics.within(right)):
             right = right.xreplace({each.symbol: sp.Function(each.kind)(each.term)})
-        return f"{left} = {right.replace(Nonzero, lambda u: u)}"
+        return f"{left} {relation} {right.replace(Nonzero, lambda u: u)}"
 
     def role(symbol: sp.Symbol) -> str:
         return f"{symbol}: {domains(family)[symbol]}{', known' * (symbol in record.known)}"
@@ -94,18 +110,25 @@ def _docstring(record: Estimation, statistics: Statistics) -> str:
             f"{x}: {family.support}",
             *map(role, domains(family)),
         ],
-        "Estimate": [
-            *(shown(u, e) for u, e in record.results.items() if u not in record.equations),
-            *(shown(0, equation) for equation in record.equations.values()),
+        "Prior": [
+            shown(f"p({', '.join(factor.supports)})", factor.density, "=∝"[not factor.normalised])
+            for factor in (record.prior.factors if record.prior else ())
         ],
     }
+    if isinstance(record, Estimation):
+        solved = {u: e for u, e in record.results.items() if u not in record.equations}
+        sections["Estimate"] = [*starmap(shown, solved.items())]
+        sections["Estimate"] += [shown(0, equation) for equation in record.equations.values()]
+    elif isinstance(record, Inference):
+        laws = [f"{key}: {law}" for key, law in record.named.items()]
+        sections["Results"] = [*laws, *starmap(shown, record.updates.items())] or ["by quadrature"]
     lines = textwrap.wrap(
-        docstring_text(f"Maximum likelihood for the {family.name} family."),
+        docstring_text(f"{record.title} for the {family.name} family."),
         96,
         break_long_words=False,
     )
     for title, formulas in sections.items():
-        lines += ["", f"{title}:"]
+        lines += ["", f"{title}:"] if formulas else []
         for formula in formulas:
             lines += textwrap.wrap(
                 "    " + formula.replace("**", "^"), WIDTH, subsequent_indent=" " * 8
@@ -113,39 +136,55 @@ def _docstring(record: Estimation, statistics: Statistics) -> str:
     return '"""' + "\n".join(lines) + '\n"""'
 
 
-def _model(record: Estimation, writer: Writer) -> str:
-    family, printer = record.family, writer.print
-    moves = symmetry(family, record.log_density)
+def _repeats(prior: Prior, unknown: sp.Symbol) -> bool:
+    """Whether the prior comes full circle over the unknown's domain, as its likelihood does."""
+    domain = domains(prior.family)[unknown]
+    turn, own = domain.hi - domain.lo, prior.likelihood.params[unknown.name]
+    return bool(
+        turn == own.hi - own.lo
+        and prior.log_density.xreplace({unknown: unknown + turn}) == prior.log_density
+    )
 
-    def names(symbols: Iterable[sp.Symbol]) -> str:
-        items = [text(printer(s)) for s in symbols]
-        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+def _model(record: Record, writer: Writer, own: Mapping[str, object]) -> str:
+    family, printer = record.family, writer.print
+    likelihood = record.prior.likelihood if record.prior else family
+    moves = symmetry(likelihood, log_density(likelihood))
+    powers = {symbol.name: power for symbol, power in moves.powers.items()}
+    shifting, periodic = ({s.name for s in each} for each in (moves.shifting, moves.periodic))
+    if record.prior:
+        periodic &= {u.name for u in record.unknowns if _repeats(record.prior, u)}
 
     parameters = []
-    for symbol, domain in domains(family).items():
-        power = moves.powers.get(symbol, 0)
+    for symbol in family.symbols.values():
+        power = powers.get(symbol.name, 0)
         options = {
             f"power={power}": power != 0,
-            "shifts=True": symbol in moves.shifting,
-            "periodic=True": symbol in moves.periodic,
+            "shifts=True": symbol.name in shifting,
+            "periodic=True": symbol.name in periodic,
             f"spelling={text(symbol.name)}": printer(symbol) != symbol.name,
         }
-        parts = [text(printer(symbol)), writer.interval(hull(domain, family))]
+        parts = [text(printer(symbol)), writer.interval(declared(record, symbol))]
         parameters += listing("Parameter(", parts + [k for k, on in options.items() if on], "),", 8)
     fields = {
-        "known": names(record.known) if record.known else "",
-        "iterated": names(record.equations) if record.equations else "",
-        "regular": names(regular(record)),
-        "median": has_median(record),
+        "known": writer.names(record.known),
+        "hyper": writer.names(record.prior.hyperparameters if record.prior else ()),
         "scalable": bool(moves.powers),
-        "unique": record.unique,
-        **{name: f"_{name}" for name in writer.functions},
+        **{name: f"_{name}" for name in writer.functions if name in Model.__dataclass_fields__},
+        **own,
     }
+    rules = []
+    for rule in dict.fromkeys(conditions(record)):
+        arguments = ", ".join(writer.arguments([rule]))
+        head = f"{text(textwrap.shorten(str(rule), 80, placeholder=' ...'))}: "
+        *start, end = statement(head, f"lambda {arguments}: {printer(writer.stable(rule))}", 8)
+        rules += [*start, end + ","]
     return "\n".join([
         "MODEL = Model(",
         f"    name={text(family.name)},",
         f"    variable={text(printer(family.variable))},",
         "    parameters=(", *parameters, "    ),",
+        *(["    conditions={", *rules, "    },"] if rules else ()),
         *(f"    {name}={value}," for name, value in fields.items() if value),
         ")",
     ])  # fmt: skip

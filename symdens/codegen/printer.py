@@ -86,6 +86,9 @@ class Printer(Plain):
     def _print_EulerGamma(self, _: Expr) -> str:
         return self._constant("euler_gamma")
 
+    def _print_NaN(self, _: Expr) -> str:
+        return self._constant("nan")
+
     def _print_Exp1(self, _: Expr) -> str:
         return self._call("exp", "1")
 

@@ -21,33 +21,62 @@ def test_score_matches_high_precision_differences():
     assert estimator.score(DATA, **PARAMS) == approx(SCORE, rel=1e-10, abs=1e-10 * len(DATA))
 
 
-def test_fit_matches_the_high_precision_maximum():
-    fit = estimator.fit(DATA, **KNOWN)
-    assert fit.params == approx(ESTIMATE, rel=1e-10)
-    assert {name: fit.stderr[name] for name in STDERR} == approx(STDERR, rel=1e-7)
-    assert fit.loglik == approx(LOGLIK, rel=1e-10, abs=1e-10 * len(DATA))
-
-
 def test_draws_follow_the_density():
     draws = estimator.rvs(50_000, 1, **PARAMS)
     for point, mass in CDF:
         assert binomtest(int((draws <= point).sum()), len(draws), mass).pvalue > 1e-7
 
 
-def test_fit_recovers_the_parameters_of_a_seeded_sample():
-    draws = estimator.rvs(20_000, 2, **PARAMS)
-    gain = estimator.fit(draws, **KNOWN).loglik - estimator.loglik(draws, **PARAMS)
-    # Twice the gain is chi-squared, with at most two degrees of freedom for each unknown.
-    assert -1e-7 < 2 * gain < chi2.isf(1e-7, 2 * len(ESTIMATE))
-
-
 def test_a_missing_value_is_reported_with_its_position():
     with raises(DataError, match=r"data\\[1\\]"):
         estimator.fit([DATA[0], float("nan")], **KNOWN)
 """
+_POINT = """
+def test_fit_matches_the_high_precision_maximum():
+    fit = estimator.fit(DATA, **KNOWN)
+    assert fit.params == approx(ESTIMATE, rel=1e-10)
+    assert {{name: fit.stderr[name] for name in STDERR}} == approx(STDERR, rel=1e-7)
+    assert fit.loglik == approx(LOGLIK, rel=1e-10, abs=1e-10 * len(DATA))
 
 
-def source(module: str, reference: Reference) -> str:
+def test_fit_recovers_the_parameters_of_a_seeded_sample():
+    draws = estimator.rvs(20_000, 2, **PARAMS)
+    gain = estimator.fit(draws, **KNOWN).loglik - estimator.loglik(draws, **PARAMS)
+    # Twice the gain is chi-squared, with at most two degrees of freedom for each unknown.
+    assert {least}2 * gain < chi2.isf(1e-7, 2 * len(ESTIMATE))
+"""
+_POSTERIOR = """
+def test_the_posterior_matches_direct_quadrature():
+    posterior = estimator.fit(DATA, **KNOWN)
+    values = {
+        "log_evidence": lambda name, at: posterior.log_evidence,
+        "predictive": lambda name, at: posterior.predictive.pdf(at),
+        "mean": lambda name, at: posterior.mean[name],
+        "variance": lambda name, at: posterior.variance[name],
+        "pdf": lambda name, at: posterior.marginal(name).pdf(at),
+        "cdf": lambda name, at: posterior.marginal(name).cdf(at),
+    }
+    for what, name, at, expected in POSTERIOR:
+        assert values[what](name, at) == approx(expected, rel=1e-8, abs=1e-8 * (what == "mean"))
+
+
+def test_an_update_equals_one_fit_of_all_the_data():
+    whole = estimator.fit(DATA + DATA, **KNOWN)
+    updated = estimator.fit(DATA, **KNOWN).update(DATA)
+    for name, ends in whole.interval().items():
+        assert updated.interval()[name] == approx(ends, rel=1e-8)
+
+
+def test_draws_follow_the_posterior_of_a_seeded_sample():
+    posterior = estimator.fit(estimator.rvs(300, 2, **PARAMS), **KNOWN)
+    for name, draws in posterior.rvs(2000, 3).items():
+        cut = posterior.marginal(name).median()
+        mass = min(posterior.marginal(name).cdf(cut), 1)
+        assert binomtest(int((draws <= cut).sum()), len(draws), mass).pvalue > 1e-7
+"""
+
+
+def source(module: str, reference: Reference, prior: bool) -> str:
     """Tests of the named module, which lies beside them."""
 
     def numbers(name: str, values: Iterable[object]) -> list[str]:
@@ -63,7 +92,7 @@ def source(module: str, reference: Reference) -> str:
         f'"""Tests of {module}. The values come from the density as given, in 100-digit mpmath."""',
         "",
         "from pytest import approx, raises",
-        "from scipy.stats import binomtest, chi2",
+        "from scipy.stats import binomtest" + ", chi2" * bool(reference.estimate),
         "",
         f"from . import {module} as estimator",
         "from .runtime import DataError",
@@ -73,9 +102,15 @@ def source(module: str, reference: Reference) -> str:
         *numbers("LOGPDF", reference.logpdf),
         *table("SCORE", reference.score),
         *numbers("CDF", reference.cdf),
-        *table("ESTIMATE", reference.estimate),
-        *table("STDERR", reference.stderr),
-        f"LOGLIK = {reference.loglik!r}",
-        "KNOWN = {name: value for name, value in PARAMS.items() if name not in ESTIMATE}",
+        *listing("KNOWN = {", [f"{text(k)}: PARAMS[{text(k)}]" for k in reference.known], "}", 0),
     ]
-    return "\n".join(lines) + "\n\n" + _TESTS
+    if reference.estimate:
+        lines += [*table("ESTIMATE", reference.estimate), *table("STDERR", reference.stderr)]
+        lines.append(f"LOGLIK = {reference.loglik!r}")
+        own = _POINT.format(least="" if prior else "-1e-7 < ")  # a prior may pull the fit away
+    else:
+        rows = [
+            f"({text(a)}, {text(b)}, {at!r}, {value!r})" for a, b, at, value in reference.posterior
+        ]
+        lines, own = lines + listing("POSTERIOR = [", rows, "]", 0), _POSTERIOR
+    return "\n".join(lines) + "\n\n" + _TESTS + "\n" + own

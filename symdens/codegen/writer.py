@@ -13,7 +13,9 @@ from ..algebra.stable import stabilised
 from ..model.domain import Domain
 from ..model.space import signs_of
 from ..model.statistics import Statistics
-from ..record.estimation import Estimation
+from ..record.estimation import Record
+from ..record.inference import Inference
+from ..record.steps import N
 from .layout import listing, statement
 from .printer import Printer
 from .sharing import Assignments, shared
@@ -24,11 +26,14 @@ Lines = list[str]
 class Writer:
     """Collects the functions of one module, under the names of `runtime.Model`'s fields."""
 
-    def __init__(self, record: Estimation) -> None:
+    def __init__(self, record: Record) -> None:
         family = record.family
-        self.x, self.symbols = family.variable, [family.variable, *family.symbols.values()]
+        self.x, self.symbols = family.variable, [family.variable, *family.symbols.values(), N]
+        self.symbols += record.updates if isinstance(record, Inference) else ()
         self.print = Printer(self.symbols)
         self.statistics = Statistics(self.x, record.unknowns, signs_of(family), record.statistics)
+        if isinstance(record, Inference):
+            self.statistics.signs.ranges |= {s: (d.lo, d.hi) for s, d in record.ranges.items()}
         self.functions: dict[str, Lines] = {}
 
     def stable(self, e: Expr) -> Expr:
@@ -56,11 +61,19 @@ class Writer:
         common, results = shared([self.stable(e) for e in formulas], costly)
         return self.assign(common), [self.print(e) for e in results]
 
+    def names(self, symbols: Iterable[Symbol]) -> str:
+        """A tuple of Python names; nothing if there are none."""
+        items = [f'"{self.print(symbol)}"' for symbol in symbols]
+        return f"({', '.join(items)}{',' * (len(items) == 1)})" if items else ""
+
+    def arguments(self, uses: Iterable[Expr]) -> list[str]:
+        free = set().union(*(e.free_symbols for e in uses))
+        return [self.print(s) for s in (*self.symbols, *self.statistics.by_symbol) if s in free]
+
     def define(
         self, name: str, doc: str, uses: Iterable[Expr], body: Lines, first: Sequence[str] = ()
     ) -> None:
-        free = set().union(*(e.free_symbols for e in uses))
-        names = [self.print(s) for s in (*self.symbols, *self.statistics.by_symbol) if s in free]
+        names = self.arguments(uses)
         head = listing(f"def _{name}(", list(dict.fromkeys([*first, *names])), "):", 0)
         self.functions[name] = [*head, f'    """{doc}"""', *body]
         self.print.end_function()

@@ -1,4 +1,4 @@
-"""Maximise a mean log-likelihood: order statistics first, then roots, then what remains."""
+"""Maximise a log-likelihood or a log-posterior: order statistics, then roots, then the rest."""
 
 from __future__ import annotations
 
@@ -10,27 +10,14 @@ from sympy import Expr, Symbol
 
 from ..algebra.forms import length
 from ..algebra.roots import Root, maximum
-from ..model.family import Family
 from ..model.space import domains
 from ..model.statistics import Statistics
 from ..record.estimation import Estimation
-from ..record.steps import Formula, Hat, Line, Maximum, Prose, Score, Slope, Stationary, Step
+from ..record.steps import Formula, Hat, Line, Maximum, N, Prose, Score, Slope, Stationary, Step
 from . import order, uniqueness
+from .problem import Problem
 
 ZERO = sp.S.Zero
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A function to maximise: `mean`, in statistics, is the sample mean of `log_density`."""
-
-    method: str
-    family: Family
-    unknowns: tuple[Symbol, ...]
-    log_density: Expr
-    statistics: Statistics
-    mean: Expr
-    name: Expr  # what the steps call the mean
 
 
 @dataclass(frozen=True)
@@ -49,12 +36,13 @@ class Elimination:
         return self.sure or self.root.bounded
 
 
-def maximise(problem: Problem, steps: list[Step]) -> Estimation:
-    """Continue the steps to the estimate."""
-    family, statistics = problem.family, problem.statistics
-    direct, limits, reasons = order.solve(family, problem.log_density, problem.mean, statistics)
-    steps = [*steps, *reasons]
-    objective = statistics.substitute(problem.mean, direct) if direct else problem.mean
+def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
+    """Continue the opening steps to the estimate."""
+    family, statistics, term = problem.family, problem.statistics, problem.term
+    direct, limits, steps = order.solve(family, term, problem.objective, statistics)
+    mean, objective = (
+        statistics.substitute(e, direct) if direct else e for e in (problem.mean, problem.objective)
+    )
     rest = [unknown for unknown in problem.unknowns if unknown not in direct]
     scores = {u: statistics.tidy(statistics.derivative(objective, u)) for u in rest}
     if rest:
@@ -75,7 +63,7 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
     if equations:
         steps.append(_remaining(equations, bool(done), problem))
     sure = all(each.sure for each in done)
-    why = uniqueness.argue(family, problem.log_density, statistics, rest, equations, sure, limits)
+    why = uniqueness.argue(problem, rest, equations, sure, limits)
     steps.append(Step(why or uniqueness.SEARCHED, (), (Maximum(unique=bool(why)),)))
 
     solutions = {
@@ -83,11 +71,13 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
     }
     results |= direct | {unknown: unknown for unknown in equations}
     return Estimation(
-        method=problem.method,
+        method="map" if problem.prior else "ml",
         family=family,
+        prior=problem.prior,
         unknowns=problem.unknowns,
         log_density=problem.log_density,
         statistics=tuple(statistics.by_symbol.values()),
+        mean=mean,
         objective=objective,
         solutions=solutions | direct,
         results={unknown: results[unknown] for unknown in problem.unknowns},
@@ -95,8 +85,14 @@ def maximise(problem: Problem, steps: list[Step]) -> Estimation:
         direct=tuple(direct),
         limits=limits,
         unique=bool(why),
-        steps=tuple(steps),
+        needs=tuple(e.root.needs for e in done if e.root.needs is not None),
+        steps=(*opening, *(map(_of_the_posterior, steps) if problem.prior else steps)),
     )
+
+
+def _of_the_posterior(step: Step) -> Step:
+    words = (w.replace("likelihood", "posterior") if isinstance(w, str) else w for w in step.reason)
+    return replace(step, reason=tuple(words))
 
 
 def _put(e: Expr, values: dict[Symbol, Expr], statistics: Statistics) -> Expr:
@@ -135,10 +131,15 @@ def _solve(problem: Problem, unknown: Symbol, scores: dict[Symbol, Expr]) -> Eli
     bound = any(every[u].free_symbols & {unknown} for u in others)
     if bound or domain.free_symbols & set(others):
         return None
-    root = maximum(scores[unknown], unknown, (domain.lo, domain.hi), statistics.signs)
+    large = N if problem.prior else None
+    root = maximum(scores[unknown], unknown, (domain.lo, domain.hi), statistics.signs, large)
     if root is None:
         return None
-    root = replace(root, value=statistics.tidy(root.value)) if root.kind == "linear" else root
+    if root.needs is not None and statistics.tied(root.needs):
+        return None
+    if root.kind == "linear":
+        tidied = statistics.neat if problem.prior else statistics.tidy
+        root = replace(root, value=tidied(root.value))
     parts = [root.value, *(each.term for each in statistics.within(root.value))]
     alone = not any(part.has(*others) for part in parts)
     closed = domain.lo_closed or domain.hi_closed
@@ -189,6 +190,7 @@ def _root(found: Elimination, substituted: bool) -> Step:
             unknown,
             ": its score is positive below the root and negative above it",
         )
+    reason += () if root.needs is None else (", if ", root.needs, " > 0")
     solves = found.score if found.shown == root.value else None
     answer = Line(Hat(unknown), found.shown)
     lines = (Line(found.score, ZERO), answer) if substituted else (answer,)

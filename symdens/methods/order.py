@@ -50,7 +50,7 @@ def solve(
         if unknown in found or unknown in limits:
             continue
         if any(end.has(unknown) for end in ends):
-            box, lines, complete = _room(unknown, domain, family, statistics)
+            box, lines, complete = room(unknown, domain, family, statistics)
             trend = statistics.signs(derivative(log_p, unknown)) if complete else None
             edge = box.hi if trend == 1 else box.lo if trend == -1 else (box.lo + box.hi) / 2
             if trend is None or not statistics.within(edge) or edge.has(oo, -oo):
@@ -70,7 +70,7 @@ def solve(
     return found, limits, steps
 
 
-def _room(
+def room(
     unknown: Symbol, domain: Domain, family: Family, statistics: Statistics
 ) -> tuple[Domain, tuple[Line, ...], bool]:
     """The values that keep the data in the support, and whether every end could be solved for."""

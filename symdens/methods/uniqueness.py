@@ -10,10 +10,10 @@ from sympy import Expr, Symbol, oo
 from ..algebra.calculus import derivative, expand_logs, log_of
 from ..algebra.forms import expanded, factored
 from ..algebra.signs import Signs
-from ..model.family import Family
 from ..model.space import domains, kinks
 from ..model.statistics import Statistics
-from ..record.steps import Prose
+from ..record.steps import N, Prose
+from .problem import Problem
 
 SEARCHED: Prose = (
     "Nothing here shows that the likelihood has only one maximum, so `fit` climbs from many "
@@ -22,26 +22,26 @@ SEARCHED: Prose = (
 
 
 def argue(
-    family: Family,
-    log_p: Expr,
-    statistics: Statistics,
+    problem: Problem,
     unknowns: Sequence[Symbol],
     equations: Mapping[Symbol, Expr],
     sure: bool,
     limited: Collection[Symbol],
 ) -> Prose | None:
     """The reason why the estimate of these unknowns is the global maximum, if one is found."""
+    family, log_p, statistics = problem.family, problem.term, problem.statistics
+    flat = not log_p.has(N)  # the arguments from the family's structure know of no prior
     if sure and not equations:
         return ("Each step gave the highest point in its unknown, so this is the global maximum",)
     if limited or any(domains(family)[unknown].integer for unknown in unknowns):
         return None
     view = Statistics(family.variable, unknowns, statistics.signs)
-    if _exponential(view, log_p, unknowns):
+    if flat and _exponential(view, log_p, unknowns):
         return (
             "This is an exponential family of full rank: the log-likelihood is strictly concave in "
             "the natural parameters, so a stationary point is the global maximum",
         )
-    if (z := _log_concave(view, log_p, unknowns)) is not None:
+    if flat and (z := _log_concave(view, log_p, unknowns)) is not None:
         return (
             "Apart from its Jacobian, the log-density is a concave function of ", z, ". So the "
             "log-likelihood is concave in that line's slope and intercept, and a stationary point "
@@ -49,8 +49,12 @@ def argue(
         )  # fmt: skip
     if sure and len(equations) == 1 and not kinks(log_p):
         ((unknown, equation),) = equations.items()
-        if statistics.signs(statistics.derivative(equation, unknown)) == -1:
-            return ("That equation falls as ", unknown, " rises, so its root is the global maximum")
+        signs, ending = statistics.signs, " rises, so its root is the global maximum"
+        if signs(statistics.derivative(equation, unknown)) == -1:
+            return ("That equation falls as ", unknown, ending)
+        scaled = expanded(unknown * equation)
+        if signs(unknown) == 1 and signs(statistics.derivative(scaled, unknown)) == -1:
+            return ("That equation, times ", unknown, ", falls as ", unknown, ending)
     return None
 
 

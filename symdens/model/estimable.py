@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from random import Random
 
@@ -14,13 +14,32 @@ from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..algebra.roots import isolate
 from ..runtime.errors import ModelError
 from .family import Family
+from .prior import Prior
 from .space import draw, members, signs_of
 from .weighing import log_density
 
 
 def require_no_jump(family: Family, unknowns: Sequence[Symbol]) -> None:
     """Raise ModelError if an unknown moves a jump: no derivative would then see the maximum."""
-    density, x, c = family.density, family.variable, context(60)
+    for name in _jumps(family, family.density, unknowns):
+        raise ModelError(
+            f"The density has a jump that moves with {name}, so the likelihood is not continuous "
+            f"in it. Declare {name} known; or, if the density is 0 beyond the jump, make that an "
+            f"end of the support, as in '[0, {name}]'."
+        )
+
+
+def require_continuous(prior: Prior) -> None:
+    for name in _jumps(prior.family, prior.density, prior.unknowns):
+        raise ModelError(
+            f"The prior of {name} has a jump, at which no derivative would see a mode. If it is 0 "
+            "beyond the jump, make that an end of its support; or use derive_posterior."
+        )
+
+
+def _jumps(family: Family, density: Expr, unknowns: Sequence[Symbol]) -> Iterator[Symbol]:
+    """The unknowns in which this function of the family's symbols is not continuous."""
+    x, c = family.variable, context(60)
     steps = [each.args[0] for each in density.atoms(sp.floor)]
     steps += [each.lhs - each.rhs for each in density.atoms(sp.Eq, sp.Ne) if each.has(x)]
     switches = [each.args[0] for each in density.atoms(sp.sign)]
@@ -47,12 +66,7 @@ def require_no_jump(family: Family, unknowns: Sequence[Symbol]) -> None:
 
     moving = [each for each in switches if each.has(*unknowns) and not is_continuous(each)]
     for jump in sorted([*moving, *(each for each in steps if each.has(*unknowns))], key=str):
-        name = next(unknown for unknown in unknowns if jump.has(unknown))
-        raise ModelError(
-            f"The density has a jump that moves with {name}, so the likelihood is not continuous "
-            f"in it. Declare {name} known; or, if the density is 0 beyond the jump, make that an "
-            f"end of the support, as in '[0, {name}]'."
-        )
+        yield next(unknown for unknown in unknowns if jump.has(unknown))
 
 
 def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
@@ -164,6 +165,21 @@ class Family:
             cdf=None if self.cdf is None else substitute(self.cdf, image),
             name=self.name if name is None else name,
         )
+
+    def redeclared(self, declared: Mapping[sp.Symbol, Domain]) -> Family:
+        """The same density over other domains, which may name parameters that it does not use."""
+        symbols = {symbol.name: symbol for symbol in declared}
+        support = parse_domain(self.support, symbols)
+        variable = sp.Symbol(self.variable.name, **support.assumptions)
+        symbols[variable.name], family = variable, copy(self)
+        vars(family).update(
+            density=adopt(self.density, symbols),
+            variable=variable,
+            support=support,
+            cdf=None if self.cdf is None else adopt(self.cdf, symbols),
+            _declared=tuple(declared.items()),
+        )
+        return family
 
     def __repr__(self) -> str:
         options = {

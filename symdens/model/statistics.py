@@ -11,12 +11,11 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from ..algebra.calculus import derivative, expand_logs
-from ..algebra.forms import MOST_TERMS, Plain, expanded, factored, gathered, length, tidy
+from ..algebra.features import ONE, Parts, added, multiplied
+from ..algebra.forms import MOST_TERMS, Plain, expanded, factored, gathered, length, shortest, tidy
 from ..algebra.signs import Signs
 
 Kind = Literal["mean", "var", "median", "min", "max"]
-Parts = dict[Expr, Expr]  # feature T(x) → its coefficient; the feature 1 holds what is free of x
-ONE = sp.S.One
 
 
 @dataclass(frozen=True)
@@ -102,6 +101,19 @@ class Statistics:
                 e = min(completed, e, key=length)
         return e
 
+    def neat(self, e: Expr) -> Expr:
+        """A ratio in lowest terms; but a sample mean stands as a distance, if it is squared."""
+        if e.is_Pow and e.exp == sp.S.Half:
+            return sp.Pow(self.neat(e.base), e.exp)
+        for spread in (each for each in self.within(e) if each.kind == "var"):
+            centre = self.name("mean", spread.term)
+            slope = factored(derivative(e, centre))
+            if (bend := factored(derivative(slope, centre))) != 0 and not bend.has(centre):
+                square = bend / 2 * (centre - factored(centre - slope / bend)) ** 2
+                if not (rest := factored(e - square)).has(centre):
+                    return shortest(rest) + square
+        return shortest(e)
+
     def tidy(self, e: Expr) -> Expr:
         """The shortest form, under a root and in a denominator too."""
         if not any(f.is_Pow and f.exp == sp.S.Half for f in sp.Mul.make_args(e)):
@@ -137,7 +149,7 @@ class Statistics:
         if not e.has(self.x):
             return {ONE: e}
         if e.is_Add:
-            return _sum(self.separate(term) for term in e.args)
+            return added(self.separate(term) for term in e.args)
         # An unknown that stays tied in one factor is no reason to split another.
         pieces = [(factor, self._factor(factor)) for factor in sp.Mul.make_args(e)]
         stuck = frozenset().union(*(self.tied(t) for _, parts in pieces for t in parts))
@@ -148,7 +160,7 @@ class Statistics:
             crowded = len(result) * len(parts) > MOST_TERMS
             if factor.has(self.x) and ((stuck and useless) or crowded):
                 parts = self._whole(factor)
-            result = _times(result, parts)
+            result = multiplied(result, parts)
         return result
 
     def _whole(self, factor: Expr) -> Parts:
@@ -164,7 +176,7 @@ class Statistics:
         if not e.has(x) or e.is_Add:
             return self.separate(e)
         if isinstance(e, sp.Piecewise) and not any(self.tied(c) for _, c in e.args):
-            return _sum(self._branch(e, i) for i in range(len(e.args)))
+            return added(self._branch(e, i) for i in range(len(e.args)))
         if not self.tied(e):
             return {e: ONE}
         if isinstance(e, sp.exp):
@@ -195,10 +207,10 @@ class Statistics:
                 number, rest = coefficient.as_coeff_Mul() if feature != 1 else (ONE, None)
                 groups[rest] = groups.get(rest, 0) + (number * feature if rest else coefficient)
             free = groups.pop(None, 0)
-            parts = _sum([*({t: c} for c, t in groups.items()), {ONE: free}])
+            parts = added([*({t: c} for c, t in groups.items()), {ONE: free}])
             result = parts
             for _ in range(exponent - 1):
-                result = _times(result, parts)
+                result = multiplied(result, parts)
             return result if len(result) <= MOST_TERMS else {e: ONE}
         if isinstance(base, sp.Abs):
             ((inner, outer),) = self._factor(base).items()
@@ -220,19 +232,6 @@ class Statistics:
         constant = parts.pop(ONE)
         others = {only_here(ONE, j): -constant for j in range(i)}
         return {ONE: constant, **others, **{only_here(t, i): c for t, c in parts.items()}}
-
-
-def _sum(many: Iterable[Parts]) -> Parts:
-    result: Parts = {}
-    for parts in many:
-        for feature, coefficient in parts.items():
-            number, feature = feature.as_coeff_Mul()
-            result[feature] = result.get(feature, 0) + number * coefficient
-    return {feature: coefficient for feature, coefficient in result.items() if coefficient != 0}
-
-
-def _times(first: Parts, second: Parts) -> Parts:
-    return _sum({s * t: a * b} for s, a in first.items() for t, b in second.items())
 
 
 def words(term: Expr) -> str:

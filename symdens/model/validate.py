@@ -22,9 +22,7 @@ from .weighing import MASS_TOLERANCE, Weighing, is_off, numeric
 
 def validate(family: Family) -> None:
     """Raise ModelError unless the density is non-negative and has mass 1, wherever it is tried."""
-    if family.density == 0:
-        raise ModelError("The density is 0 everywhere. Check the formula.")
-    _check_sign(family)
+    check_sign(family)
     weigh, count = Weighing(family), 3 if family.params else 1
     typical, extreme = (list(islice(members(family, 0, wide), count)) for wide in (False, True))
     right, wrong = 0, []
@@ -73,7 +71,10 @@ def _grid(domain: Domain) -> Any:
     return x[interval(domain).contains(x)]
 
 
-def _check_sign(family: Family) -> None:
+def check_sign(family: Family) -> None:
+    """Raise ModelError if the density is seen to be negative, not real, or 0 everywhere."""
+    if family.density == 0:
+        raise ModelError("The density is 0 everywhere. Check the formula.")
     signs, x = signs_of(family), family.variable
     radicands = [p.base for p in family.density.atoms(sp.Pow) if not p.exp.is_integer]
     radicands += [each.args[0] for each in family.density.atoms(sp.log)]

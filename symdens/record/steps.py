@@ -8,8 +8,14 @@ from typing import Literal
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..model.family import Family
+
 N = Symbol("N", positive=True, integer=True)
 Prose = tuple[str | Expr, ...]
+
+
+class Name(str):
+    """A user's words among the prose, which no markup may be read into."""
 
 
 class Hat(sp.Function):  # type: ignore[misc]
@@ -18,6 +24,10 @@ class Hat(sp.Function):  # type: ignore[misc]
 
 class Slope(sp.Function):  # type: ignore[misc]
     """Slope(f, θ): the partial derivative, left unevaluated for display."""
+
+
+class Given(sp.Function):  # type: ignore[misc]
+    """Given(operator, subject, *conditions): p(θ | X), E(θ | X) or Var(θ | X)."""
 
 
 class Over(sp.Function):  # type: ignore[misc]
@@ -30,12 +40,22 @@ class Line:
 
     left: Expr
     right: Expr
-    relation: Literal["=", "≤", "≥"] = "="
+    relation: Literal["=", "≤", "≥", "∝", "→"] = "="
 
 
 @dataclass(frozen=True)
 class Normalised:
-    """The density has mass 1."""
+    """The density has mass 1: that of this prior, or else the likelihood's."""
+
+    prior: Family | None = None
+
+
+@dataclass(frozen=True)
+class Jeffreys:
+    """This density is proportional to the root of the determinant of the Fisher information."""
+
+    unknowns: tuple[Symbol, ...]
+    density: Expr
 
 
 @dataclass(frozen=True)
@@ -46,8 +66,15 @@ class LogLikelihood:
 
 
 @dataclass(frozen=True)
+class LogPosterior:
+    """This expression is the logarithm of prior × likelihood over N, but for a constant."""
+
+    mean: Expr
+
+
+@dataclass(frozen=True)
 class Score:
-    """This expression is the derivative of the log-likelihood over N."""
+    """This expression is the derivative of what is maximised."""
 
     unknown: Symbol
     mean: Expr
@@ -78,7 +105,47 @@ class Maximum:
     unique: bool
 
 
-Claim = Normalised | LogLikelihood | Score | Formula | Stationary | Maximum
+@dataclass(frozen=True)
+class Limit:
+    """`formula` tends to `value` as the symbol goes to `end`, which is 0 or infinity."""
+
+    formula: Expr
+    symbol: Symbol
+    end: Expr
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Bayes:
+    """This function of the unknowns is proportional to prior × likelihood."""
+
+    density: Expr
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """An integral of prior × likelihood has this value, where each of `needs` is positive.
+
+    `kind` is log_mass or log_evidence, or posterior or predictive with .density, .mean or
+    .variance. A posterior density with no `unknown` is the joint one.
+    """
+
+    kind: str
+    value: Expr
+    unknown: Symbol | None = None
+    needs: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class Moments:
+    """One observation has this mean and this variance, given the parameters."""
+
+    mean: Expr
+    variance: Expr
+
+
+Identity = LogLikelihood | LogPosterior | Score | Stationary | Bayes
+Claim = Normalised | Jeffreys | Identity | Formula | Maximum | Limit | Moments | Quantity
 
 
 @dataclass(frozen=True)

@@ -79,10 +79,12 @@ class Reference:
     """High-precision values for one sample, from the density as given, rounded once to floats."""
 
     data: tuple[float, ...]
+    known: tuple[str, ...]
     params: Mapping[str, float]  # the member that was sampled, and where the next three are taken
     cdf: tuple[tuple[float, float], ...]
     logpdf: tuple[float, ...]
     score: Mapping[str, float]
-    estimate: Mapping[str, float]
-    stderr: Mapping[str, float]  # only where the maximum is smooth
-    loglik: float  # at the estimate
+    estimate: Mapping[str, float] = field(default_factory=dict)
+    stderr: Mapping[str, float] = field(default_factory=dict)  # only where the maximum is smooth
+    loglik: float = 0.0  # at the estimate
+    posterior: tuple[tuple[str, str, float, float], ...] = ()  # what, of which, where, its value

@@ -51,6 +51,11 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
     def _print_Slope(self, e: Expr) -> str:
         return rf"\frac{{\partial}}{{\partial {self._print(e.args[1])}}} {self._print(e.args[0])}"
 
+    def _print_Given(self, e: Expr) -> str:
+        sides = (", ".join(map(self._print, side)) for side in (e.args[1], e.args[2:]) if side)
+        inside = r" \mid ".join(sides)
+        return rf"{self._print(e.args[0])}{{\left({inside} \right)}}"
+
     def _print_Over(self, e: Expr) -> str:
         if e.args[0].name == "mean":
             return rf"\overline{{{self._print(e.args[1])}}}"

@@ -11,8 +11,8 @@ from sympy import Expr
 
 from ..model.domain import Domain
 from ..model.space import domains
-from ..record.estimation import Estimation
-from ..record.steps import Prose, Step
+from ..record.estimation import Record
+from ..record.steps import Name, Prose, Step
 from ..record.verdicts import Verification
 from .latex import Latex
 from .notation import Textbook
@@ -20,10 +20,9 @@ from .text import Text
 
 WIDTH = 96
 UNVERIFIED = Verification({})
-_TITLES = {"ml": "Maximum likelihood"}
 
 
-def _setting(record: Estimation) -> Prose:
+def _setting(record: Record) -> Prose:
     """The support and the domains, as a sentence."""
 
     def member(symbol: Expr, domain: Domain) -> Iterator[str | Expr]:
@@ -39,8 +38,13 @@ def _setting(record: Estimation) -> Prose:
     return tuple(parts)
 
 
-def _sentence(prose: Prose, formula: Callable[[Expr], str]) -> str:
-    return "".join(part if isinstance(part, str) else formula(part) for part in prose)
+def _sentence(
+    prose: Prose, formula: Callable[[Expr], str], name: Callable[[str], str] = str
+) -> str:
+    return "".join(
+        name(part) if isinstance(part, Name) else part if isinstance(part, str) else formula(part)
+        for part in prose
+    )
 
 
 def _lines(step: Step, show: Textbook) -> list[tuple[str, str, str]]:
@@ -50,11 +54,11 @@ def _lines(step: Step, show: Textbook) -> list[tuple[str, str, str]]:
     return [*lines, *((name, "=", meaning) for name, meaning in definitions)]
 
 
-def as_text(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
+def as_text(record: Record, verdicts: Verification = UNVERIFIED) -> str:
     """Numbered steps, each with its verdict if there is one."""
     show = Text(record.family.variable, record.statistics)
     lines = [
-        f"{_TITLES[record.method]} for {record.family.name}",
+        f"{record.title} for {record.family.name}",
         _sentence(_setting(record), show),
     ]
     for number, step in enumerate(record.steps, 1):
@@ -79,22 +83,22 @@ def _escaped(text: str) -> str:
     return re.sub(r"[^\w\s,]|_", lambda match: f"&#{ord(match[0])};", text)
 
 
-def as_markdown(record: Estimation, verdicts: Verification = UNVERIFIED) -> str:
+def as_markdown(record: Record, verdicts: Verification = UNVERIFIED) -> str:
     """The same page with typeset formulas, for GitHub and Jupyter."""
     show = Latex(record.family.variable, record.statistics)
-    relations = {"=": "=", "≤": r"\le", "≥": r"\ge"}
+    relations = {"=": "=", "≤": r"\le", "≥": r"\ge", "∝": r"\propto", "→": r"\to"}
 
     def inline(e: Expr) -> str:
         return f"${show(e)}$"
 
     blocks = [
-        f"## {_TITLES[record.method]} for {_escaped(record.family.name)}",
+        f"## {record.title} for {_escaped(record.family.name)}",
         _sentence(_setting(record), Text(record.family.variable, ())),
     ]
     for number, step in enumerate(record.steps, 1):
         verdict = verdicts.steps.get(number)
         mark = "" if verdict is None else f" *({_escaped(str(verdict))})*"
-        blocks.append(f"**{number}.** {_sentence(step.reason, inline)}.{mark}")
+        blocks.append(f"**{number}.** {_sentence(step.reason, inline, _escaped)}.{mark}")
         blocks += [f"$$\n{a} {relations[r]} {b}\n$$" for a, r, b in _lines(step, show)]
     if verdicts.code:
         listed = ", ".join(f"`{name}` {_escaped(str(v))}" for name, v in verdicts.code.items())

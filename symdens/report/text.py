@@ -126,7 +126,12 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
     def _print_Function(self, e: Expr) -> str:
         name, args = e.func.__name__, [self._print(arg) for arg in e.args]
         if name == "log":
-            bare = e.args[0].is_Symbol or e.args[0].func.__name__ in ("p", "gamma", "Integer", "Pi")
+            bare = e.args[0].is_Symbol or e.args[0].func.__name__ in (
+                "Given",
+                "gamma",
+                "Integer",
+                "Pi",
+            )
             return f"ln {args[0]}" if bare else f"ln({args[0]})"
         if name == "Abs":
             return f"|{args[0]}|"
@@ -160,6 +165,10 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
             )
             return f"{marks}{_NAMES.get(e.args[0].name, e.args[0].name)}({', '.join(args[2:])})"
         return f"{_NAMES.get(name, name)}({', '.join(args)})"
+
+    def _print_Given(self, e: Expr) -> str:
+        sides = (", ".join(map(self._print, side)) for side in (e.args[1], e.args[2:]) if side)
+        return f"{e.args[0].name}({' | '.join(sides)})"
 
     def _print_Piecewise(self, e: Expr) -> str:
         cases = (

@@ -4,11 +4,13 @@ from .distribution import Distribution
 from .errors import DataError, ModelError, NoSolutionError, SymdensError
 from .fit import maximise
 from .interval import Interval
-from .model import Model, Parameter
+from .model import Conjugate, Model, Parameter
+from .posterior import Posterior, infer
 from .result import Fit
 from .sample import Log
 
 __all__ = [
+    "Conjugate",
     "DataError",
     "Distribution",
     "Fit",
@@ -18,6 +20,8 @@ __all__ = [
     "ModelError",
     "NoSolutionError",
     "Parameter",
+    "Posterior",
     "SymdensError",
+    "infer",
     "maximise",
 ]

@@ -17,7 +17,7 @@ import mpmath
 import numpy as np
 
 from . import special
-from .tracked import Tracked, track
+from .tracked import Tracked, rounded, track
 
 Values = dict[str, Any]
 Formula = Callable[..., Any]
@@ -72,7 +72,7 @@ def _rebound(arithmetic: Arithmetic, formula: Formula) -> Formula:
     return FunctionType(formula.__code__, {**formula.__globals__, **arithmetic.names})
 
 
-FLOAT = Arithmetic(np.float64, {name: getattr(special, name) for name in special.__all__})
+FLOAT = Arithmetic(rounded, {name: getattr(special, name) for name in special.__all__})
 TRACKED = Arithmetic(Tracked.exact, {name: track(item) for name, item in FLOAT.names.items()})
 
 
@@ -132,7 +132,9 @@ def _precise(digits: int, _thread: int) -> Arithmetic:
         "xlog1py": lambda a, b: a * c.log1p(b) if a else c.zero,
         "xlogy": lambda a, b: a * c.log(b) if a else c.zero,
     }
-    names = {"pi": +c.pi, "euler_gamma": +c.euler}
+    names = {"nan": c.nan, "pi": +c.pi, "euler_gamma": +c.euler}
     for name in set(special.__all__) - set(names):
         names[name] = total(twins.get(name) or getattr(c, name.replace("arc", "a")))
+    for name in ("gammaln", "ive", "kve"):  # a normalising constant comes up again for every point
+        names[name] = lru_cache(maxsize=8)(names[name])
     return Arithmetic(c.convert, names, c)

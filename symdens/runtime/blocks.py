@@ -23,12 +23,17 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(THREADS - 1, 1), thread_name_prefix="symdens")
 
 
-def in_blocks(work: Callable[[slice], Result], length: int, step: int = BLOCK) -> list[Result]:
-    """The result for each block, in order; the blocks do not depend on the number of threads."""
+def in_blocks(
+    work: Callable[[slice], Result], length: int, step: int = BLOCK, floats: int = 0
+) -> list[Result]:
+    """The result for each block, in order; the blocks do not depend on the number of threads.
+
+    `floats` is the size of the whole job, if each index stands for many.
+    """
     blocks = [slice(start, start + step) for start in range(0, length, step)]
     began = perf_counter()
     first, rest = [work(block) for block in blocks[:1]], blocks[1:]
-    if THREADS == 1 or length < 3 * BLOCK or perf_counter() - began < WORTH_A_THREAD:
+    if THREADS == 1 or max(length, floats) < 3 * BLOCK or perf_counter() - began < WORTH_A_THREAD:
         return first + [work(block) for block in rest]
 
     @np.errstate(all="ignore")

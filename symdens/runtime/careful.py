@@ -83,10 +83,7 @@ def _runaway(surface: Surface, peak: Peak) -> Runaway:
         surface.values(dict(zip(model.iterated, p, strict=True)))
         for p in (surface.arithmetic.array(peak.start), peak.point)
     )
-    ranges = {each.name: each.domain for each in model.unknowns if not each.periodic}
-    ranges |= {
-        name: box for name, box in zip(model.iterated, surface.box, strict=True) if name in ranges
-    }
+    ranges = {name: d for name, d in surface.ranges.items() if not model[name].periodic}
     start, end = ([values[name] for name in ranges] for values in (first, last))
     drifts = dict(
         zip(ranges, travel(list(ranges.values()), start, end, surface.arithmetic), strict=True)
@@ -111,7 +108,7 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
         params[name] = float(min(box.lo, box.hi, key=lambda end: abs(end - values[name])))
     heading = {}
     for each in model.unknowns:
-        value, domain = values[each.name], replace(each.domain, integer=False)
+        value, domain = values[each.name], replace(surface.ranges[each.name], integer=False)
         if each.name in point or each.periodic:
             continue
         if not domain.contains(value):  # 1/0 is NaN here, and means infinity
@@ -119,7 +116,7 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
         elif value in (domain.lo, domain.hi):
             edges.append(each.name)
             values[each.name] = inside(surface, value, value == domain.lo)
-    height = surface.call(model.mean_loglik, values)
+    height, mean = surface.height(values), float(surface.call(model.mean_loglik, values))
     if not heading and finite(height) and model.reach and not surface.feasible(values):
         raise NoSolutionError(
             f"No {model.name} parameters put all these data inside the support. Check the extremes "
@@ -140,7 +137,7 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
     if spread is None and peak and not edges:
         return Runaway(float(height), params, stalled=True)  # a level ridge
     deviations, correlations = spread or (np.full([len(smooth)] * n, np.nan) for n in (1, 2))
-    return Estimate(params, float(height), smooth, deviations, correlations, edges, kinked)
+    return Estimate(params, float(height), mean, smooth, deviations, correlations, edges, kinked)
 
 
 def _spread(matrix: Any, context: Any) -> tuple[Any, Any] | None:
@@ -161,7 +158,7 @@ def _spread(matrix: Any, context: Any) -> tuple[Any, Any] | None:
 
 def _agree(a: Estimate, b: Estimate) -> bool:
     spread = dict(zip(a.smooth, np.nan_to_num(a.deviations), strict=True))
-    return abs(a.mean_loglik - b.mean_loglik) <= 1e-12 * max(abs(a.mean_loglik), 1) and all(
+    return abs(a.height - b.height) <= 1e-12 * max(abs(a.height), 1) and all(
         abs(value - b.params[name]) <= 2e-13 * max(abs(value), min(spread.get(name, 0) / 16, 1))
         for name, value in a.params.items()
     )

@@ -17,13 +17,18 @@ DEGREE = 20
 
 
 def condensed(
-    sample: Sample, arithmetic: Arithmetic, singular: Sequence[float], fineness: int = 1
+    sample: Sample,
+    arithmetic: Arithmetic,
+    singular: Sequence[float],
+    fineness: float = 1,
+    raw: Sequence[float] | None = None,
 ) -> Sample:
     """A few hundred weighted points that give any smooth term the mean that the sample gives it.
 
     The sorted data are cut into cells, small beside their distance from the `singular` points and
     from the bulk. Each cell is replaced by the Gauss rule of its own observations. Rounding in a
     rule only moves those observations by 1e-16 of the cell's width, so no offset is amplified.
+    The observations between the two `raw` points stay as they are.
     """
     x = sample.seen(sample.points)
     if sample.weights is None:
@@ -33,8 +38,8 @@ def condensed(
         x, counts = x[order], sample.weights[order]
     number = arithmetic.number
     points, weights = [], []
-    for cell in _cells(x, singular, fineness):
-        if cell.stop - cell.start <= 2 * NODES:
+    for cell in _cells(x, singular, fineness, raw):
+        if cell.stop - cell.start <= 2 * NODES or (raw and raw[0] <= x[cell.start] < raw[1]):
             points += [number(each) for each in x[cell]]
             weights += [number(float(each)) for each in counts[cell]]
             continue
@@ -46,7 +51,9 @@ def condensed(
     return Sample(np.array(points), np.array(weights), arithmetic=arithmetic, whole=sample)
 
 
-def _cells(x: Any, singular: Sequence[float], fineness: int) -> Iterator[slice]:
+def _cells(
+    x: Any, singular: Sequence[float], fineness: float, raw: Sequence[float] | None
+) -> Iterator[slice]:
     first, centre, third = x[len(x) // 4], x[len(x) // 2], x[3 * len(x) // 4]
     edges = sorted({0, len(x), *map(int, x.searchsorted(singular))})
     pending = list(pairwise(edges))
@@ -55,7 +62,8 @@ def _cells(x: Any, singular: Sequence[float], fineness: int) -> Iterator[slice]:
         low, high = x[start], x[stop - 1]
         room = max(third - first, low - centre, centre - high)
         room = min([room, *(max(low - point, point - high) for point in singular)])
-        if stop - start <= 2 * NODES or high - low <= room / (2 * fineness):
+        kept = raw and raw[0] <= low < raw[1]
+        if kept or stop - start <= 2 * NODES or high - low <= room / (2 * fineness):
             yield slice(start, stop)
         else:
             cut = int(np.clip(x.searchsorted(low / 2 + high / 2), start + 1, stop - 1))

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .arithmetic import FLOAT, Values, arguments
+from .coordinates import bounded
 from .errors import DataError
 from .interval import Interval
+from .model import Model
 from .sample import Sample
 
 TALLY_FROM = 256
@@ -36,14 +39,14 @@ def as_floats(data: Any) -> NDArray[np.float64]:
         raise DataError("The data hold a number past 1.8e308. Change their units.") from None
 
 
-def as_sample(data: Any) -> Sample:
+def as_sample(data: Any, empty: bool = False) -> Sample:
     """The data as a sample, whose values are not yet checked."""
     x = as_floats(data)
     if x.ndim == 2 and x.shape[1] == 1:
         x = x[:, 0]
     if x.ndim != 1:
         raise DataError(f"The data have shape {x.shape}. Pass one flat sequence of numbers.")
-    if not x.size:
+    if not (x.size or empty):
         raise DataError("The data are empty. Pass at least one observation.")
     return Sample(x)
 
@@ -68,3 +71,27 @@ def checked(sample: Sample, support: Interval, family: str, variable: str) -> Sa
         f"data[{i}] is {repr(float(x[i])).removesuffix('.0')}, but the {family} density needs "
         f"{support.rule(variable)}{more}. Correct it, or choose a family whose support holds it."
     )
+
+
+def blame_a_datum(model: Model, sample: Sample, known: Values) -> None:
+    """Raise DataError if an observation lies where the density is always 0 or infinite."""
+    if model.reach or any(
+        set(arguments(c)).isdisjoint(model.hyper) for c in model.conditions.values()
+    ):
+        return
+    bad = np.full(len(sample.points), True)
+    for u in (-0.37, 0.61):
+        params = known | {p.name: bounded(p.domain, u, FLOAT)[0] for p in model.unknowns}
+        support = FLOAT.call(model.support, params)
+        places = [
+            support.lo,
+            support.hi,
+            *(FLOAT.call(model.breaks, params) if model.breaks else ()),
+        ]
+        level = FLOAT.call(model.log_density, params | {model.variable: np.array(places, float)})
+        bad &= np.isin(sample.points, np.array(places)[np.isinf(level + np.zeros(len(places)))])
+    if bad.any():
+        raise DataError(
+            f"data[{bad.argmax()}] is {sample.points[bad.argmax()]:.15g}, where the {model.name} "
+            "density is 0 or infinite. Correct it, or choose another family."
+        ) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -15,19 +16,20 @@ from .data import as_floats, as_sample, checked
 from .distribution import Distribution
 from .model import Model
 from .sample import PROBE, Sample
-from .tracked import Tracked, parts
+from .tracked import Tracked, parts, rounded
 
 TOLERANCE = 1e-12
+FAR = 1e25  # times the largest parameter
 
 
 def digits_for(*values: Any) -> int:
     """Enough digits for a formula in these numbers: their sizes may cancel against each other."""
-    sizes = [abs(np.log10(abs(float(v)))) for v in values if 0 < abs(float(v)) < np.inf]
+    sizes = [abs(log10(size)) for v in values if 0 < (size := abs(rounded(v))) < np.inf]
     return 50 * (2 + int(3 * max(sizes, default=0) / 50))
 
 
-def _evaluate(
-    model: Model, formula: Formula, params: Values, x: Any, key: str = "", bulk: bool = False
+def evaluate(
+    variable: str, formula: Formula, params: Values, x: Any, key: str = "", bulk: bool = False
 ) -> Any:
     """A formula in x, or its entry `key`, at points inside the support.
 
@@ -36,7 +38,7 @@ def _evaluate(
 
     def at(points: Any, arithmetic: Any = FLOAT) -> Any:
         values = {name: arithmetic.number(value) for name, value in params.items()}
-        result = arithmetic.call(formula, {**values, model.variable: points})
+        result = arithmetic.call(formula, {**values, variable: points})
         return result[key] if key else result
 
     def doubtful(points: Any) -> Any:
@@ -50,6 +52,16 @@ def _evaluate(
             wrong &= (error > 10 * TOLERANCE) & (weight + error > max(best, 0) - 60)
         return wrong
 
+    def carefully(points: Any, far: bool = False) -> Any:
+        arithmetic = precise(digits_for(*params.values(), *[np.abs(points).max()] * far) - 50)
+        return interpolated(partial(at, arithmetic=arithmetic), points, arithmetic)
+
+    def power_law(points: Any, size: Any) -> Any:
+        """So far out, a tail that holds any mass at all is a power of x."""
+        edge = np.sign(points) * np.abs(points[0] / size[0]) * FAR
+        last, before = carefully(edge), carefully(edge / np.e)
+        return last + (last - before) * np.log(size / FAR)
+
     shape, x = np.shape(x), np.ravel(x)
     result = np.empty(len(x))
     with np.errstate(all="ignore"):
@@ -60,9 +72,15 @@ def _evaluate(
             or doubtful(np.append(x[:: len(x) // PROBE], [x.min(), x.max()])).any()
         ):
             again |= np.concatenate(in_blocks(lambda block: doubtful(x[block]), len(x)))
-        if again.any():
-            arithmetic = precise(digits_for(*params.values()) - 50)
-            result[again] = interpolated(partial(at, arithmetic=arithmetic), x[again], arithmetic)
+        size = np.abs(x) / max(1, *(abs(rounded(value)) for value in params.values()), 0)
+        for beyond in (False, True):
+            if (chosen := again & ((size > FAR) == beyond)).any():
+                points = x[chosen]
+                result[chosen] = (
+                    power_law(points, size[chosen])
+                    if beyond and bulk
+                    else carefully(points, beyond)
+                )
     return result.reshape(shape)
 
 
@@ -78,7 +96,7 @@ def distribution(model: Model, given: Mapping[str, Any]) -> Distribution:
 
 
 def _log_density(model: Model, params: Values, x: Any, bulk: bool = False) -> Any:
-    return _evaluate(model, model.log_density, params, x, bulk=bulk)
+    return evaluate(model.variable, model.log_density, params, x, bulk=bulk)
 
 
 def logpdf(model: Model, x: Any, given: Mapping[str, Any]) -> Any:
@@ -87,7 +105,7 @@ def logpdf(model: Model, x: Any, given: Mapping[str, Any]) -> Any:
 
 
 def _total(model: Model, formula: Formula, params: Values, sample: Sample, key: str = "") -> float:
-    terms = _evaluate(model, formula, params, sample.points, key)
+    terms = evaluate(model.variable, formula, params, sample.points, key)
     with np.errstate(all="ignore"):
         return float((terms if sample.weights is None else terms * sample.weights).sum())
 

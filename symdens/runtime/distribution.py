@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .cumulative import Cumulative
+from .cumulative import Cumulative, tabulate
 from .errors import NoSolutionError
 from .interval import Interval
 from .tails import Floats, ladder_to
@@ -158,7 +158,7 @@ class Distribution:
         edges = table.panels.a[:: 1 + len(table.mass) // 1000]
         hints, result = np.concatenate([kinks, self.hints, edges]), remainder
         for sign in (1, -1) if order == 1 else (1,):
-            weighted = Cumulative(partial(part, sign), tuple(ladders), hints, integer, 1e-7)
+            weighted = tabulate(partial(part, sign), tuple(ladders), hints, integer, 1e-7)
             result += sign * np.exp((weighted.log_mass - table.log_mass) / order)
         return float(result)
 
@@ -202,7 +202,7 @@ class Distribution:
         with np.errstate(all="ignore"):
             ladders = ladder_to(lo, hi, integer), ladder_to(hi, lo, integer)
             hints, members = np.array(self.hints, dtype=float), self._members
-            return Cumulative(lambda x: self._level(np.clip(x, *members)), ladders, hints, integer)
+            return tabulate(lambda x: self._level(np.clip(x, *members)), ladders, hints, integer)
 
     @property
     def _table(self) -> Cumulative:

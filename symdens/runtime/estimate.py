@@ -15,6 +15,7 @@ class Estimate:
     """A maximum. Deviations and correlations are per observation, of the `smooth` unknowns."""
 
     params: Values
+    height: float
     mean_loglik: float
     smooth: list[str]
     deviations: Any
@@ -27,7 +28,7 @@ class Estimate:
 class Runaway:
     """An ascent with no end: each name goes to the end of its range, or stalls at a value."""
 
-    mean_loglik: float
+    height: float
     heading: Values
     stalled: bool = False
 

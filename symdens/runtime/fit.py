@@ -10,16 +10,14 @@ import numpy as np
 
 from .arithmetic import FLOAT, Values
 from .careful import careful
-from .coordinates import bounded
-from .data import as_sample, checked
-from .errors import DataError, NoSolutionError
+from .data import as_sample, blame_a_datum, checked
+from .errors import NoSolutionError
 from .estimate import Estimate, Runaway
 from .interval import Interval
 from .model import Model
 from .newton import Peak
 from .quick import quick
 from .result import Fit, Status
-from .sample import Sample
 from .search import search
 from .surface import Surface
 from .units import Units
@@ -29,7 +27,7 @@ TIE = 1e-12
 
 @np.errstate(all="ignore")
 def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
-    """The maximum-likelihood fit, given the values of the known parameters."""
+    """The maximum of the likelihood, times the prior if there is one, given the constants."""
     known, raw = model.accept(given, model.known), as_sample(data)
     reach = FLOAT.call(model.reach or model.support, known)
     # On the whole line only NaN and ±inf can be at fault, and a formula's sums would show them.
@@ -37,7 +35,7 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
     if unchecked and (found := quick(Surface(model, raw, known), None)):
         return _report(model, found, None, Units(), known, raw.size)
     sample = checked(raw, reach, model.name, model.variable)
-    units = Units.choose(model, sample)
+    units = Units() if model.log_prior else Units.choose(model, sample)  # a prior has its own
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
     try:
         found, higher = _best(Surface(model, units.view(sample), constants))
@@ -46,30 +44,8 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
         assert higher
         raise NoSolutionError(_no_maximum(model, higher, units))
     except NoSolutionError:
-        _blame_a_datum(model, raw, known)
+        blame_a_datum(model, raw, known)
         raise
-
-
-def _blame_a_datum(model: Model, sample: Sample, known: Values) -> None:
-    """Raise DataError if an observation lies where the density is always 0 or infinite."""
-    if model.reach or model.allowed:
-        return
-    bad = np.full(len(sample.points), True)
-    for u in (-0.37, 0.61):
-        params = known | {p.name: bounded(p.domain, u, FLOAT)[0] for p in model.unknowns}
-        support = FLOAT.call(model.support, params)
-        places = [
-            support.lo,
-            support.hi,
-            *(FLOAT.call(model.breaks, params) if model.breaks else ()),
-        ]
-        level = FLOAT.call(model.log_density, params | {model.variable: np.array(places, float)})
-        bad &= np.isin(sample.points, np.array(places)[np.isinf(level + np.zeros(len(places)))])
-    if bad.any():
-        raise DataError(
-            f"data[{bad.argmax()}] is {sample.points[bad.argmax()]:.15g}, where the {model.name} "
-            "density is 0 or infinite. Correct it, or choose another family."
-        ) from None
 
 
 def _no_maximum(model: Model, higher: Runaway, units: Units) -> str:
@@ -79,10 +55,13 @@ def _no_maximum(model: Model, higher: Runaway, units: Units) -> str:
         if higher.stalled
         else f"it keeps rising as {movement}"
     )
-    return (
-        f"The {model.name} likelihood has no maximum for these data: {reason}. "
-        "Use more varied data, declare a parameter known, or fit the family that this one tends to."
+    advice = (
+        "Use a prior that falls to 0 there, or close that end of the parameter's domain"
+        if model.log_prior
+        else "Use more varied data, declare a parameter known, "
+        "or fit the family that this one tends to"
     )
+    return f"The {model.name} {model.goal} has no maximum for these data: {reason}. {advice}."
 
 
 def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
@@ -97,7 +76,7 @@ def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
         if isinstance(found, Estimate):
             return (
                 found,
-                higher if higher and higher.mean_loglik > found.mean_loglik + TIE else None,
+                higher if higher and higher.height > found.height + TIE else None,
             )
         higher = higher or found
     return None, higher
@@ -127,7 +106,7 @@ def _report(
     note = ""
     if higher:
         where = f"{'near' if higher.stalled else 'as'} {_movement(model, higher, units)}"
-        status, note = "local", f"a local maximum: the likelihood is higher {where}"
+        status, note = "local", f"a local maximum: the {model.goal} is higher {where}"
     elif edges := [model[name].label for name in found.edges]:
         status, note = "boundary", f"on the edge of the range of {' and '.join(edges)}"
     loglik = float(size * (found.mean_loglik - units.exponent * log(2)))

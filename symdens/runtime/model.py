@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import linecache
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, update_wrapper
 from hashlib import sha256
 from importlib import import_module
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT, Formula, Values
+from .arithmetic import FLOAT, Arithmetic, Formula, Values, arguments
 from .errors import DataError
 from .interval import Interval
 
@@ -43,9 +43,20 @@ def _nothing() -> Values:
     return {}
 
 
+@dataclass(frozen=True)
+class Conjugate:
+    """The formulas of a recognised posterior, in its updated hyperparameters."""
+
+    results: Formula  # → log_mass and moments, each NaN where its formula does not hold
+    marginals: Mapping[str, Formula]  # log-densities, by unknown
+    conditionals: Mapping[str, Formula] = field(default_factory=dict)  # given the others so far
+    standardisers: Mapping[str, Formula] = field(default_factory=dict)  # → their origin and unit
+    predictive: Formula | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The formulas of one estimation problem. Each is called with the values that it names."""
+    """The formulas of one problem. Each is called with the values that it names."""
 
     name: str
     variable: str
@@ -53,8 +64,8 @@ class Model:
     support: Formula  # parameters → Interval
     log_density: Formula
     gradient: Formula  # of log_density, by unknown
-    mean_loglik: Formula
-    regular: tuple[str, ...]  # the unknowns that have a standard error
+    mean_loglik: Formula = _nothing  # unless the model is `tied`
+    regular: tuple[str, ...] = ()  # the unknowns that have a standard error
     statistics: Formula = _nothing  # sample, constants → the means that no iteration changes
     solution: Formula = _nothing  # → the unknowns that have formulas
     information: Formula | None = None  # −Hessian in `regular`, unless `equations` has it
@@ -64,16 +75,34 @@ class Model:
     terms: Formula | None = None  # x, iterated → what is averaged anew at each iteration
     equations: Formula | None = None  # → the profile's gradient and Hessian in `iterated`
     reach: Formula | None = None  # constants → where data may lie, if unknowns move the support
-    limits: Formula | None = None  # → narrower Intervals for some of `iterated`
-    allowed: Formula | None = None  # parameters → conditions between them, by their text
+    limits: Formula | None = None  # → narrower Intervals for some of the unknowns
+    conditions: Mapping[str, Formula] = field(default_factory=dict)  # between the parameters
     kinks: Formula | None = None  # x → by unknown, its value that puts x on a kink
     breaks: Formula | None = None  # parameters → the x where the density has a kink
+    hyper: tuple[str, ...] = ()  # those of `known` that only the prior has
+    log_prior: Formula | None = None
+    tied: bool = False  # no statistics suffice for the posterior, so it keeps the data
+    normalised: bool = False  # the prior is known to have mass 1
+    moments: Formula | None = None  # parameters → the mean and the variance of one observation
+    update: Formula | None = None  # statistics, constants → the updated hyperparameters
+    conjugate: Conjugate | None = None
+    corners: Formula = _nothing  # constants → by unknown, where the prior has a kink
+    landmarks: Formula = _nothing  # constants → by unknown, where the prior may have a peak
     scalable: bool = False  # the family is closed under x → c·x
     unique: bool = False  # a maximum that is found is shown to be the global one
 
     @cached_property
     def unknowns(self) -> tuple[Parameter, ...]:
         return tuple(each for each in self.parameters if each.name not in self.known)
+
+    @property
+    def goal(self) -> str:
+        return "posterior" if self.log_prior else "likelihood"
+
+    def ranges(self, arithmetic: Arithmetic, values: Values) -> dict[str, Interval]:
+        """The range of each unknown, given the statistics and the constants."""
+        limits = arithmetic.call(self.limits, values) if self.limits else {}
+        return {each.name: limits.get(each.name, each.domain) for each in self.unknowns}
 
     def __getitem__(self, name: str) -> Parameter:
         return next(each for each in self.parameters if each.name == name)
@@ -85,10 +114,11 @@ class Model:
         return _from_module, (scope["__name__"],)
 
     def accept(self, given: Mapping[str, Any], names: tuple[str, ...] | None = None) -> Values:
-        """Check the values of the named parameters, or of all, and key them by Python name."""
-        wanted = [each for each in self.parameters if names is None or each.name in names]
+        """Check the values of the named parameters, or the density's; key them by Python name."""
+        expected = [each for each in self.parameters if names is None or each.name in names]
+        wanted = [each for each in expected if names is not None or each.name not in self.hyper]
         labels = ", ".join(each.label for each in wanted) or "none"
-        for name in set(given) - {key for each in wanted for key in (each.name, each.label)}:
+        for name in set(given) - {key for each in expected for key in (each.name, each.label)}:
             raise DataError(f"{name} is not expected here. The values to pass are: {labels}.")
         values = {}
         for each in wanted:
@@ -97,15 +127,15 @@ class Model:
                 raise DataError(f"{each.label} has no value. Pass it by name: {each.name}=...")
             number = value[()] if isinstance(value, np.ndarray) else value
             if not (isinstance(number, Real) and each.domain.contains(float(number))):
+                owner = "prior" if each.name in self.hyper else f"{self.name} family"
                 raise DataError(
-                    f"{each.label} is {value!r}, but the {self.name} family needs "
+                    f"{each.label} is {value!r}, but the {owner} needs "
                     f"{each.domain.rule(each.label)}. Pass one such number."
                 )
             values[each.name] = np.float64(float(number))
-        if self.allowed and names is None:
-            for rule, holds in FLOAT.call(self.allowed, values).items():
-                if not holds:
-                    raise DataError(f"The {self.name} family needs {rule}, but got {dict(given)}.")
+        for rule, holds in self.conditions.items():
+            if set(arguments(holds)) <= set(values) and not FLOAT.call(holds, values):
+                raise DataError(f"The {self.name} model needs {rule}, but got {dict(given)}.")
         return values
 
 

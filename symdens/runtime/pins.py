@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT
+from .arithmetic import FLOAT, Values
 from .coordinates import travel
 from .newton import Peak, climb
 from .surface import Surface
@@ -28,7 +28,7 @@ def settle(
     if not len(starts):
         return []
     peaks = [_to_edge(surface, peak) for peak in climb(surface, starts, pinned)]
-    if surface.model.kinks and surface.arithmetic is FLOAT:
+    if surface.arithmetic is FLOAT and (surface.model.kinks or _corners(surface)):
         # The highest ascent may be heading for a spike, so the highest that stayed put counts too.
         ranked = sorted(peaks, key=lambda peak: -peak.value)
         calm = [p for p in ranked if np.abs(travel(surface.box, p.start, p.point, FLOAT)).max() < 2]
@@ -83,15 +83,23 @@ def _at_integers(surface: Surface, peak: Peak, j: int) -> list[Peak]:
     return [max(_pin(surface, peak, j, values), key=lambda each: each.value)]
 
 
+def _corners(surface: Surface) -> Values:
+    """The kinks of the prior, in the iterated unknowns."""
+    every = surface.call(surface.model.corners, surface.fixed)
+    return {name: np.array(every[name], float) for name in surface.model.iterated if name in every}
+
+
 def _on_kinks(surface: Surface, peak: Peak, refining: bool) -> list[Peak]:
-    """Put an unknown on each observation's kink; in a large sample, zoom in on the best."""
+    """Put an unknown on each kink of data or prior; in a large sample, zoom in on the best."""
     model, sample = surface.model, surface.sample
-    assert model.kinks
     if refining and peak.converged:
         return []
-    x = {model.variable: np.unique(sample.seen(sample.points))}
-    found = []
-    for name, kinks in surface.call(model.kinks, surface.fixed | x).items():
+    places, found = _corners(surface), []
+    if model.kinks:
+        x = {model.variable: np.unique(sample.seen(sample.points))}
+        for name, kinks in surface.call(model.kinks, surface.fixed | x).items():
+            places[name] = np.append(kinks, places.get(name, []))
+    for name, kinks in places.items():
         j = model.iterated.index(name)
         kinks = np.unique(kinks[replace(surface.box[j], integer=False).contains(kinks)])
         base = peak if refining or peak.converged else replace(peak, point=peak.start)
@@ -100,7 +108,9 @@ def _on_kinks(surface: Surface, peak: Peak, refining: bool) -> list[Peak]:
             # It is a maximum only if the ascents from either side of it end no higher.
             i = kinks.searchsorted(best.point[j])
             sides = np.tile(best.point, (2, 1))
-            sides[:, j] += (kinks[[max(i - 1, 0), min(i + 1, len(kinks) - 1)]] - kinks[i]) / 16
+            gaps = kinks[[max(i - 1, 0), min(i + 1, len(kinks) - 1)]] - kinks[i]
+            beyond = np.array([-1e-6, 1e-6]) * (abs(kinks[i]) + abs(base.start[j] - kinks[i]))
+            sides[:, j] += np.where(gaps == 0, beyond, gaps / 16)
             beside = climb(surface, sides)
             higher = [each for each in beside if not _no_lower(best, each)]
             found += higher or [best]

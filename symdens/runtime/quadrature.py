@@ -16,13 +16,16 @@ from .errors import NoSolutionError
 from .survey import LogDensity, Survey, resolution
 from .tails import Floats
 
-_NODES = 24
-_T = -np.cos(np.linspace(0, np.pi, _NODES))  # the ends are nodes, so no jump can hide beside them
-_FIT = np.linalg.inv(chebyshev.chebvander(_T, _NODES - 1)).T
-_INTEGRAL = chebyshev.chebint(np.eye(_NODES), lbnd=-1, scl=0.5, axis=1)
-DERIVATIVE = np.pad(chebyshev.chebder(np.eye(_NODES + 1), axis=1), ((0, 0), (0, 1)))
-_AT_START = (-1.0) ** np.arange(_NODES + 1)
-_SHORT = 512  # with fewer floats or integers in a panel than this, its nodes may coincide
+NODES = 24
+STANDARD = -np.cos(
+    np.linspace(0, np.pi, NODES)
+)  # the ends are nodes, so no jump can hide beside them
+_FIT = np.linalg.inv(chebyshev.chebvander(STANDARD, NODES - 1)).T
+_INTEGRAL = chebyshev.chebint(np.eye(NODES), lbnd=-1, scl=0.5, axis=1)
+DERIVATIVE = np.pad(chebyshev.chebder(np.eye(NODES + 1), axis=1), ((0, 0), (0, 1)))
+LINE = np.pad([[0.5, 0.5]], ((0, 0), (0, NODES - 1)))
+_AT_START = (-1.0) ** np.arange(NODES + 1)
+SHORT = 512  # with fewer floats or integers in a panel than this, its nodes may coincide
 _PARTS = 8
 _NOISE = 3e-5  # the largest relative roughness that may be put down to rounding in the formula
 
@@ -47,12 +50,12 @@ def integrate(logpdf: LogDensity, found: Survey, integer: bool) -> Panels:
     a, b, before = found.a, found.b, np.empty(0)
     beyond = [np.exp(tail.log_mass - found.log_scale) for tail in found.tails]
     done = np.empty((4, 0))  # a, b, mass, row
-    shapes = [np.pad([[0.5, 0.5]], ((0, 0), (0, _NODES - 1)))]
+    shapes = [LINE]
     for _ in range(100):
         if not a.size or a.size > 50_000 or done.shape[1] > 4_000_000:
             break
         parent = np.arange(a.size) // _PARTS
-        short = (b - a < _SHORT) & (np.maximum(-a, b) <= 2**53) & integer
+        short = (b - a < SHORT) & (np.maximum(-a, b) <= 2**53) & integer
         if short.any():
             done = np.hstack([done, _terms(logpdf, a[short], b[short], found.log_scale)])
         keep = (b > a) & ~short
@@ -115,7 +118,7 @@ def _fit(
 ) -> tuple[Floats, Floats]:
     """The Chebyshev series of each panel's running mass, and an estimate of its error."""
     start, stop, width = a[:, None], b[:, None], (b - a)[:, None]
-    x = start + width * np.clip((_T + 1) / 2, 1e-15, 1 - 1e-15)
+    x = start + width * np.clip((STANDARD + 1) / 2, 1e-15, 1 - 1e-15)
     if integer:
         x = np.minimum(np.round(x), stop - 1)
     else:  # a jump or a pole on an edge belongs to neither side
@@ -125,20 +128,32 @@ def _fit(
         values[broken] = 0
         if (bad := broken & (values.max(axis=1, keepdims=True) > 1e-12)).any():
             raise failure(x[bad][0], "it is not a finite number")
-    series = values @ _FIT
-    # Where rounding has moved the nodes, interpolate at the places that they really have.
-    t = 2 * ((x - start) / width) - 1
-    long = b - a >= _SHORT * resolution(np.maximum(-a, b), integer)
-    if (moved := long & (np.abs(t - _T).max(axis=1) > 2e-13)).any():
-        basis = chebyshev.chebvander(t[moved], _NODES - 1)
+    long = b - a >= SHORT * resolution(np.maximum(-a, b), integer)
+    series = interpolant(
+        values, np.where(long[:, None], 2 * ((x - start) / width) - 1, STANDARD), 2e-13
+    )
+    return cumulated(series, width, integer), np.abs(series[:, -4:]).max(axis=1)
+
+
+def interpolant(values: Floats, t: Floats, slack: float = 1e-11) -> Floats:
+    """The Chebyshev series through each row's nodes, at the places `t` that rounding gave them."""
+    series: Floats = values @ _FIT
+    moved = (np.abs(t - STANDARD).max(axis=1, initial=0) > slack) & (np.diff(t) > 1e-3).all(axis=1)
+    if moved.any():
+        basis = chebyshev.chebvander(t[moved], NODES - 1)
         series[moved] = np.linalg.solve(basis, values[moved, :, None])[..., 0]
-    running = series @ _INTEGRAL
+    return series
+
+
+def cumulated(series: Floats, width: Floats, integer: bool) -> Floats:
+    """The series of the running integral, or sum, of density × width over panels of that width."""
+    running: Floats = series @ _INTEGRAL
     if integer:
         term = np.pad(series, ((0, 0), (0, 1))) / width
         slope = term @ DERIVATIVE * (2 / width)
         running += slope / 12 - term / 2 - slope @ DERIVATIVE @ DERIVATIVE / (180 * width**2)
         running[:, 0] -= running @ _AT_START
-    return running, np.abs(series[:, -4:]).max(axis=1)
+    return running
 
 
 def _refuse_spikes(a: Floats, b: Floats, mass: Floats) -> None:
@@ -147,6 +162,6 @@ def _refuse_spikes(a: Floats, b: Floats, mass: Floats) -> None:
     heavy = (floats <= 4) & (mass > 1e-10 * mass.sum())
     if heavy.any():
         height = np.log(mass) - np.log(b - a)
-        spike = heavy & (height > height[floats >= _SHORT].max(initial=-inf) + 0.5)
+        spike = heavy & (height > height[floats >= SHORT].max(initial=-inf) + 0.5)
         if spike.any():
             raise failure(a[spike][0], "its mass lies on too few floating-point numbers")

@@ -36,13 +36,13 @@ def quick(surface: Surface, peak: Peak | None) -> Estimate | None:
         residual = [abs(parts(first[i])[0]) + parts(first[i])[1] for i in free]
         steps = np.abs(_inverse(_split(square(second, free))[0])) @ residual
         error |= {model.iterated[i]: step for i, step in zip(free, steps, strict=True)}
-    solved = (each for each in model.unknowns if each.name not in point)
-    on_edge = any(params[each.name] in (each.domain.lo, each.domain.hi) for each in solved)
+    on_edge = any(params[n] in (d.lo, d.hi) for n, d in surface.ranges.items() if n not in point)
     if on_edge or not surface.feasible(surface.fixed | params):
         return None
 
     edges, kinked = roughness(surface, peak)
-    height, height_error = parts(audit.call(model.mean_loglik, values))
+    mean, mean_error = parts(audit.call(model.mean_loglik, values))
+    height = parts(audit.height(values))[0] if model.log_prior else mean
     smooth, entries = ([], []) if kinked else information(audit, values, edges)
     matrix, matrix_error = _split(entries)
     cov = _inverse(matrix)
@@ -52,12 +52,15 @@ def quick(surface: Surface, peak: Peak | None) -> Estimate | None:
     floors = {n: d / 16 for n, d in zip(smooth, deviations, strict=True) if model[n].domain.lo < 0}
     if not (
         all(error[n] <= TOLERANCE * max(abs(params[n]), floors.get(n, 0)) < np.inf for n in params)
-        and height_error <= LOGLIK_TOLERANCE * max(abs(height), 1) < np.inf
+        and mean_error <= LOGLIK_TOLERANCE * max(abs(mean), 1) < np.inf
+        and np.isfinite(height)
         and (blur.diagonal() < STDERR_TOLERANCE * cov.diagonal()).all()
     ):
         return None
     correlations = cov / deviations / deviations[:, None]
-    return Estimate(params, float(height), smooth, deviations, correlations, edges, kinked)
+    return Estimate(
+        params, float(height), float(mean), smooth, deviations, correlations, edges, kinked
+    )
 
 
 def _split(matrix: Any) -> Any:

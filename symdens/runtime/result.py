@@ -56,7 +56,7 @@ class Fit:
     def _uncertainty(self) -> tuple[Any, Any]:
         model, found, units = self._model, self._estimate, self._units
         smooth, deviations, among = found.smooth, found.deviations, found.correlations
-        if found.kinked:
+        if found.kinked and not model.log_prior:
             smooth = [name for name in model.regular if name not in found.edges]
             known = {n: units.inward(model[n], self.constants[model[n].label]) for n in model.known}
             deviations, among = _expected(model, found.params | known, smooth)

@@ -56,6 +56,11 @@ class Sample:
     def size(self) -> Any:
         return len(self.points) if self.weights is None else self.weights.sum()
 
+    @property
+    def origin(self) -> Sample:
+        """The sample that this one stands in for, or itself."""
+        return self.whole.origin if self.whole else self
+
     @cached_property
     def min(self) -> Any:
         if self.whole:
@@ -89,7 +94,11 @@ class Sample:
         return self.means(lambda x: {"": term(x)})[""]
 
     def mean_and_variance(self, term: Term) -> tuple[Any, Any]:
-        """Both from one pass, centred near the mean so that an offset costs no digits."""
+        centre, offset, variance = self.centred(term)
+        return centre + offset, variance
+
+    def centred(self, term: Term) -> tuple[Any, Any, Any]:
+        """A centre, the mean's offset from it, and the variance: one pass that loses no digits."""
 
         def about(centre: Any) -> tuple[Any, Any]:
             def powers(x: Any) -> Values:
@@ -104,7 +113,7 @@ class Sample:
         if offset**2 > 32 * variance:
             centre = centre + parts(offset)[0]
             offset, variance = about(centre)
-        return centre + offset, variance
+        return centre, offset, variance
 
     def means(self, terms: Callable[[Any], Values], step: int = BLOCK) -> Values:
         """The mean of each named term along its last axis, `step` observations at a time."""
@@ -175,6 +184,18 @@ class Sample:
             order, levels = np.argsort(points), (np.arange(size) + 0.5) * self.size / size
             picks = points[order[np.cumsum(weights[order]).searchsorted(levels)]]
         return replace(self, points=picks, weights=None, whole=self.whole or self)
+
+    def joined(self, earlier: Sample | None) -> Sample:
+        """A copy of these observations, after the earlier ones."""
+        both = [earlier, self] if earlier else [self]
+        points = np.concatenate([each.points for each in both])
+        if all(each.weights is None for each in both):
+            return Sample(points)
+        counts = [np.ones(len(s.points)) if s.weights is None else s.weights for s in both]
+        return Sample(points, np.concatenate(counts)).tallied()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sample, (self.points, self.weights, self.shift, self.scale)
 
     def tallied(self) -> Sample:
         """The same sample as its distinct values and their counts."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT
+from .arithmetic import FLOAT, Values
 from .coordinates import bounded, is_line, unbounded
 from .interval import Interval
 from .model import Model, Parameter
@@ -70,12 +70,16 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     if surface.arithmetic is not FLOAT:
         assert sample.whole
         sample = sample.whole
-    looks = model.reach or not model.scalable or any(model[name].shifts for name in model.iterated)
+    unitless = model.scalable and not model.log_prior
+    looks = model.reach or not unitless or any(model[name].shifts for name in model.iterated)
     x = np.sort(sample.seen(sample.thinned(2 * STAGES[0]).points)) if looks else np.ones(1)
     if model.reach:  # only a support that is wide enough for the extremes is feasible
         x = np.concatenate([[sample.min], x, [sample.max]])
     ranges = [replace(d, lo=float(d.lo), hi=float(d.hi)) for d in surface.box]
-    axes = [_trials(model, model[n], d, x) for n, d in zip(model.iterated, ranges, strict=True)]
+    axes = [
+        trials_for(model, model[name], domain, x, surface.known)
+        for name, domain in zip(model.iterated, ranges, strict=True)
+    ]
     rng = np.random.default_rng(0) if len(axes) > 1 else None
     if rng is None:
         trials = axes[0][:, None]
@@ -99,24 +103,34 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     return trials[list(dict.fromkeys([*chosen, 0] if 0 in order else chosen))]
 
 
-def _trials(model: Model, parameter: Parameter, domain: Interval, x: Any) -> Any:
+def trials_for(model: Model, parameter: Parameter, domain: Interval, x: Any, known: Values) -> Any:
     """Sorted values of one unknown that are worth a look, for the sorted observations x."""
     if parameter.periodic:
         return np.linspace(parameter.domain.lo, parameter.domain.hi, 24, endpoint=False)
-    linear = is_line(domain)
-    if linear and parameter.shifts:
+    linear, trials = is_line(domain), []
+    if parameter.shifts and (linear or model.log_prior):
         # On a kink itself the likelihood may have a spike, which would draw every ascent.
-        return np.unique(x[1:] / 2 + x[:-1] / 2 if model.kinks and len(x) > 1 else x)
+        trials.append(x[1:] / 2 + x[:-1] / 2 if model.kinks and len(x) > 1 else x)
+    if model.log_prior:
+        trials.append(FLOAT.call(model.landmarks, known).get(parameter.name, []))
+    if not (linear and parameter.shifts):
+        trials += _by_size(model, parameter, domain, x)
+    values = np.unique(np.concatenate(trials))
+    return values[np.isfinite(unbounded(domain, values, FLOAT))]
+
+
+def _by_size(model: Model, parameter: Parameter, domain: Interval, x: Any) -> list[Any]:
     u = np.array([-6, -4, -3, -2, -1.5, -1, -0.5, -0.2, 0.1, 0.4, 0.7, 1, 1.5, 2, 3, 4, 6])
-    trials = [np.sinh(u) if linear else bounded(domain, u, FLOAT)[0]]
+    trials = [np.sinh(u) if is_line(domain) else bounded(domain, u, FLOAT)[0]]
+    quantiles = x[np.linspace(0, len(x) - 1, 7).astype(int)]
+    sizes = np.abs([quantiles[3], quantiles[5] - quantiles[1]], dtype=float)
     if not model.scalable:
         # Nothing says how this unknown follows the units, so try the sizes that the data suggest.
-        quantiles = x[np.linspace(0, len(x) - 1, 7).astype(int)]
-        sizes = np.abs([quantiles[3], quantiles[5] - quantiles[1]], dtype=float)
         sizes = np.concatenate([sizes**power for power in (1, -1, 2, -2)])
         above = sizes + domain.lo if domain.lo > -np.inf else sizes
         trials += [quantiles, np.log(np.abs(quantiles)), above, min(domain.hi, 0) - sizes]
-    if model.reach and not linear:
+    elif model.log_prior and parameter.power:  # the data keep their own units
+        trials.append(np.outer(sizes**parameter.power, np.exp(u[2::3])).ravel())
+    if model.reach and not is_line(domain):
         trials.append(((x[-1] - x[0]) * np.array([0.6, 1.1, 2, 4])) ** (parameter.power or 1))
-    values = np.unique(np.concatenate(trials))
-    return values[np.isfinite(unbounded(domain, values, FLOAT))]
+    return trials

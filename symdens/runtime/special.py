@@ -30,6 +30,7 @@ from numpy import (
     logaddexp,
     maximum,
     minimum,
+    nan,
     pi,
     sign,
     sin,
@@ -45,7 +46,7 @@ __all__ = [
     "absolute", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "cos",
     "cosh", "digamma", "erf", "erfc", "euler_gamma", "exp", "expit", "expm1", "floor", "gamma",
     "gammainc", "gammaincc", "gammaln", "ive", "kve", "lambertw", "log", "log1mexp", "log1p",
-    "log_ndtr", "logaddexp", "maximum", "minimum", "nonzero",
+    "log_ndtr", "logaddexp", "maximum", "minimum", "nan", "nonzero",
     "partial", "pi", "polygamma", "ratio", "sign",
     "sin", "sinh", "sqrt", "tan", "tanh", "where", "xlog1py", "xlogy", "zeta",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""The likelihood of one sample, as a function of the unknowns that have no formula."""
+"""What one sample gives to maximise, as a function of the unknowns that have no formula."""
 
 from __future__ import annotations
 
@@ -23,17 +23,27 @@ class Surface:
         self.known = known
         constants = {name: self.arithmetic.number(value) for name, value in known.items()}
         self.fixed = constants | self.call(model.statistics, {"sample": sample, **constants})
+        if model.log_prior:
+            self.fixed["N"] = self.arithmetic.number(float(sample.origin.size))
 
     def call(self, formula: Formula, values: Values) -> Any:
         return self.arithmetic.call(formula, values)
 
     @cached_property
+    def ranges(self) -> dict[str, Interval]:
+        """The range of each unknown, given the data and the constants; an angle has no ends."""
+        ranges = self.model.ranges(self.arithmetic, self.fixed)
+        return {name: Interval() if self.model[name].periodic else d for name, d in ranges.items()}
+
+    @cached_property
     def box(self) -> list[Interval]:
-        """The range of each iterated unknown, given the data and the constants."""
-        limits = self.call(self.model.limits, self.fixed) if self.model.limits else {}
-        domains = [limits.get(name, self.model[name].domain) for name in self.model.iterated]
-        periodic = [self.model[name].periodic for name in self.model.iterated]
-        return [Interval() if turns else d for d, turns in zip(domains, periodic, strict=True)]
+        return [self.ranges[name] for name in self.model.iterated]
+
+    def height(self, values: Values) -> Any:
+        """What is maximised: the log-likelihood, and the log-prior if there is one, over N."""
+        mean = self.call(self.model.mean_loglik, values)
+        prior = self.model.log_prior
+        return mean + self.call(prior, values) / values["N"] if prior else mean
 
     def averages(self, point: Values, rows: int = 1) -> Values:
         """The statistics that change with the iterated unknowns."""
@@ -53,11 +63,11 @@ class Surface:
     def feasible(self, values: Values) -> Any:
         """Whether the parameters are in their domains, and the data in their support."""
         model, holds = self.model, True
-        for each in model.unknowns:
-            if each.name not in model.iterated and not each.periodic:
-                holds = holds & replace(each.domain, integer=False).contains(values[each.name])
-        for condition in self.call(model.allowed, values).values() if model.allowed else ():
-            holds = holds & condition
+        for name, domain in self.ranges.items():
+            if name not in model.iterated:
+                holds = holds & replace(domain, integer=False).contains(values[name])
+        for condition in model.conditions.values():
+            holds = holds & self.call(condition, values)
         if model.reach:
             support, low, high = self.call(model.support, values), self.sample.min, self.sample.max
             slack = 1e-15 * (abs(low) + abs(high))  # an end computed from an extreme may be rounded
@@ -73,7 +83,7 @@ class Surface:
         for rows in [slice(None)] if points.dtype == float and count > 1 else range(count):
             point = dict(zip(self.model.iterated, points[rows].T, strict=True))
             values = self.values(point, count)
-            height = self.call(self.model.mean_loglik, values)
+            height = self.height(values)
             value[rows] = np.where(self.feasible(values) & (height < np.inf), height, -np.inf)[()]
             first, second = self.call(self.model.equations, values)
             for i in range(size):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -26,28 +27,32 @@ class Tracked:
 
     @staticmethod
     def exact(value: Any) -> Tracked:
+        """A float as it is; a fraction with the error of its rounding."""
+        if isinstance(value, Fraction):
+            nearest = rounded(value)
+            return _with_rounding(nearest, 0.0) if value.denominator > 1 else Tracked(nearest, 0.0)
         return value if isinstance(value, Tracked) else Tracked(np.float64(value), 0.0)
 
     def __add__(self, other: Any) -> Tracked:
         value, error = parts(other)
-        return _rounded(self.value + value, self.error + error)
+        return _with_rounding(self.value + value, self.error + error)
 
     def __sub__(self, other: Any) -> Tracked:
         value, error = parts(other)
-        return _rounded(self.value - value, self.error + error)
+        return _with_rounding(self.value - value, self.error + error)
 
     def __rsub__(self, other: Any) -> Tracked:
-        return _rounded(other - self.value, self.error)
+        return _with_rounding(other - self.value, self.error)
 
     def __mul__(self, other: Any) -> Tracked:
         value, error = parts(other)
         spread = (abs(self.value) + self.error) * error + abs(value) * self.error
-        return _rounded(self.value * value, spread)
+        return _with_rounding(self.value * value, spread)
 
     def __truediv__(self, other: Any) -> Tracked:
         value, error = parts(other)
         quotient = self.value / value
-        return _rounded(quotient, (self.error + abs(quotient) * error) / abs(value))
+        return _with_rounding(quotient, (self.error + abs(quotient) * error) / abs(value))
 
     def __rtruediv__(self, other: Any) -> Tracked:
         return Tracked.exact(other) / self
@@ -57,6 +62,9 @@ class Tracked:
 
     def __rpow__(self, other: Any) -> Any:
         return _power(float(other), self)
+
+    def __getitem__(self, index: Any) -> Tracked:
+        return Tracked(self.value[index], self.error[index] if np.ndim(self.error) else self.error)
 
     def __neg__(self) -> Tracked:
         return Tracked(-self.value, self.error)
@@ -83,12 +91,27 @@ class Tracked:
     __rmul__ = __mul__
 
 
+def rounded(number: Any) -> Any:
+    """The nearest float, which for a huge fraction is infinite."""
+    try:
+        return np.float64(number)
+    except OverflowError:
+        return np.float64(np.inf if number > 0 else -np.inf)
+
+
+def joined(arrays: list[Any]) -> Any:
+    """Concatenate arrays that are all plain, or all tracked."""
+    if len(arrays) == 1 or not isinstance(arrays[0], Tracked):
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+    return Tracked(*(np.concatenate(each) for each in zip(*map(parts, arrays), strict=True)))
+
+
 def parts(number: Any) -> tuple[Any, Any]:
     """The value and the error bound; a plain number is exact."""
     return (number.value, number.error) if isinstance(number, Tracked) else (number, 0.0)
 
 
-def _rounded(value: Any, error: Any) -> Tracked:
+def _with_rounding(value: Any, error: Any) -> Tracked:
     return Tracked(value, error + (ROUNDING * abs(value) + UNDERFLOW))
 
 
@@ -100,7 +123,7 @@ def _where(condition: Any, first: Any, second: Any) -> Tracked:
 def track(function: Any) -> Any:
     """Make a function of floats carry errors, by measuring its slope in each argument."""
     if not callable(function):
-        return _rounded(function, 0.0)
+        return _with_rounding(function, 0.0)
     if function is np.where:
         return _where
 
@@ -114,7 +137,7 @@ def track(function: Any) -> Any:
                 step = arg.error + (1e-11 * abs(arg.value) + UNDERFLOW)
                 moved = function(*point[:i], arg.value + step, *point[i + 1 :])
                 error = error + abs(moved - value) * (arg.error / step)
-        return _rounded(value, error)
+        return _with_rounding(value, error)
 
     return tracked
 

@@ -21,7 +21,7 @@ class Units:
     @staticmethod
     def choose(model: Model, sample: Sample) -> Units:
         moving = any(model[name].power or model[name].shifts for name in model.iterated)
-        if not (model.terms or model.median or moving):
+        if not (model.terms or model.tied or model.median or moving):
             return Units()
         x = np.sort(sample.thinned(64).points)
         centre, spread = x[len(x) // 2], x[3 * len(x) // 4] / 2 - x[len(x) // 4] / 2

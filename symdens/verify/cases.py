@@ -13,12 +13,13 @@ from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
 from ..model.space import Member, domains, draw, interval, kinks, members
-from ..record.estimation import Estimation
+from ..record.estimation import Estimation, Record
 from ..record.verdicts import Counterexample, Verdict
 from ..runtime import Fit, SymdensError
 from .oracle import Oracle, Values
 
 NO_MAXIMUM = Verdict("undecided", "No test sample has a maximum.")
+NO_SAMPLE = Verdict("undecided", "No test sample has an answer.")
 _ROUND = (
     (1, 2), (1, 2, 6), (0, 1, 1), (1, 2, 4, 13), (-7, -2, 1), (3,), (0, 0, 1, 2, 9),
     (1, 1, 2, 3, 5, 8, 30), (200000, 300000, 700000),
@@ -68,7 +69,7 @@ def counterexample(
     )
 
 
-def scattered(record: Estimation, count: int, seed: int = 0) -> Iterator[Trial]:
+def scattered(record: Record, count: int, seed: int = 0) -> Iterator[Trial]:
     """Points anywhere in the support; every third trial goes near the ends of everything."""
     rng, family = Random(seed), record.family
     series = members(family, seed), members(family, seed, wide=True)
@@ -80,15 +81,16 @@ def scattered(record: Estimation, count: int, seed: int = 0) -> Iterator[Trial]:
             yield Trial(tuple(data), member)
 
 
-def _off_kinks(record: Estimation, member: Member, data: list[Expr]) -> list[Expr]:
+def _off_kinks(record: Record, member: Member, data: list[Expr]) -> list[Expr]:
     """The data at which the density has a derivative in each unknown."""
     family = record.family
-    moving = [kink for kink in kinks(family.density) if kink.has(*record.unknowns)]
+    rough = [*kinks(family.density), *(kinks(record.prior.density) if record.prior else ())]
+    moving = [kink for kink in rough if kink.has(*record.unknowns)]
     return [x for x in data if all(k.xreplace({**member, family.variable: x}) != 0 for k in moving)]
 
 
 def sampled(
-    record: Estimation, module: ModuleType, sizes: Sequence[int], seed: int = 0, wide: bool = False
+    record: Record, module: ModuleType, sizes: Sequence[int], seed: int = 0, wide: bool = False
 ) -> Iterator[Trial]:
     """Draws from members of the family, cut to six digits so that a person can copy them."""
     for i, (size, member) in enumerate(
@@ -105,15 +107,16 @@ def sampled(
             yield Trial(tuple(data), member)
 
 
-def by_hand(record: Estimation) -> Iterator[Trial]:
+def by_hand(record: Record) -> Iterator[Trial]:
     """Small samples of round numbers, with round constants."""
     family, member = record.family, next(members(record.family))
+    shared = family.support.free_symbols.union(*(d.free_symbols for d in family.params.values()))
     for symbol in record.known:
         domain, used = domains(family)[symbol], set(member.values())
-        free = not (domain.free_symbols or symbol in family.support.free_symbols)
+        free = not (domain.free_symbols or symbol in shared)
         options = [
             v
-            for v in map(sp.Rational, (2, 3, 1, "1/2", -1))
+            for v in map(sp.Rational, (2, 3, 1, 5, 4, "1/2", -1))
             if domain.contains(v) and v not in used
         ]
         member[symbol] = options[0] if free and options else member[symbol]
@@ -153,7 +156,7 @@ def solve(record: Estimation, module: ModuleType, oracle: Oracle, trial: Trial) 
     except Undefined:
         return None
     estimate = oracle.polish(data, point, smooth)
-    if estimate is None or oracle.loglik(data, estimate) == -oracle.c.inf:
+    if estimate is None or oracle.height(data, estimate) == -oracle.c.inf:
         return None
     return Case(trial, data, estimate, tuple(smooth), fit)
 

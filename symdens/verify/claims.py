@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 from types import ModuleType
 
@@ -13,7 +13,7 @@ from ..algebra.evaluate import NotReal, Undefined
 from ..model.formula import adopt, parse
 from ..model.statistics import Kind, Statistic
 from ..model.vocabulary import named, suggestion
-from ..record.estimation import Estimation
+from ..record.estimation import Estimation, Record
 from ..record.steps import N
 from ..record.verdicts import Verdict
 from ..runtime import ModelError
@@ -24,8 +24,13 @@ from .oracle import Oracle
 ENOUGH = 3
 
 
-def read(record: Estimation, claim: object) -> tuple[Expr, list[Statistic]]:
-    """A claim as an expression in statistics, and every statistic that it may mention."""
+def read(
+    record: Record, claim: object, more: Iterable[Symbol], free: Collection[Symbol]
+) -> tuple[Expr, list[Statistic]]:
+    """A claim as an expression in statistics, and every statistic that it may mention.
+
+    It may use `more` symbols. Of the variable and the unknowns, it may depend on the `free` ones.
+    """
     x, statistics = record.family.variable, list(record.statistics)
 
     def over(kind: Kind) -> Callable[[Expr], Expr]:
@@ -37,14 +42,24 @@ def read(record: Estimation, claim: object) -> tuple[Expr, list[Statistic]]:
 
     names = {
         s.name: s
-        for s in (*(each.symbol for each in statistics), *record.family.symbols.values(), x, N)
+        for s in (
+            *(each.symbol for each in statistics),
+            *record.family.symbols.values(),
+            x,
+            N,
+            *more,
+        )
     }
     functions = {"sum": lambda term: N * over("mean")(term)}
     functions |= {kind: over(kind) for kind in ("mean", "median", "min", "max")}
     e = parse(claim, names, functions) if isinstance(claim, str) else adopt(claim, names)
-    if e.has(x):
+    for unknown in (u for u in record.unknowns if u not in free and e.has(u)):
         raise ModelError(
-            f"An estimate is one number for the whole sample, but the claim has {x} on its own. "
+            f"That result does not depend on {unknown}, but the claim does. Remove it."
+        )
+    if e.has(x) and x not in free:
+        raise ModelError(
+            f"That result is one number for the whole sample, but the claim has {x} on its own. "
             "Put it inside sum(), mean(), median(), min() or max()."
         )
     return e, statistics
@@ -70,10 +85,10 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
             f"There is no result called {name!r}.{suggestion(str(name), unknowns)} "
             f"The results are: {', '.join(unknowns)}."
         )
-    e, statistics = read(record, claim)
+    e, statistics = read(record, claim, (), record.unknowns)
     if e == unknown:
         raise ModelError(f"The claim is {unknown} itself. Give a formula for it.")
-    oracle, prover = Oracle(record.family), Prover(record.family, statistics)
+    oracle, prover = Oracle(record.family, record.prior), Prover(record.family, statistics)
     explicit = record.results[unknown]
     proved = prover.equal(e.xreplace(dict(record.results)), explicit)
     agreed, tied, undefined = 0, False, None
@@ -95,7 +110,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
             undefined = undefined or failure  # a 0/0 on one special sample may be removable
             continue
         if abs(value - best[unknown]) > 1e-36 * oracle.size(best[unknown]):
-            top, there = (oracle.loglik(data, point) for point in (best, best | {unknown: value}))
+            top, there = (oracle.height(data, point) for point in (best, best | {unknown: value}))
             if there - top > (slack := 1e-85 * (1 + abs(top))):
                 return Verdict(
                     "undecided", "On a test sample the claim beats the derived estimate."
@@ -123,4 +138,5 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
 def _consequence(oracle: Oracle, loss: sp.Float) -> str:
     if loss == oracle.c.inf:
         return "The claimed value is outside its domain, or leaves data outside the support."
-    return f"The log-likelihood there is lower by {oracle.c.nstr(loss, 3)}."
+    goal = "posterior" if oracle.prior else "likelihood"
+    return f"The log-{goal} there is lower by {oracle.c.nstr(loss, 3)}."

@@ -3,40 +3,60 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..model.space import kinks
-from ..record.estimation import Estimation
+from ..record.estimation import Estimation, Record
 from ..record.verdicts import Counterexample, Reference, Verdict
 from ..runtime import NoSolutionError
-from .cases import NO_MAXIMUM, Case, Trial, counterexample, floats
+from .cases import NO_SAMPLE, Case, Trial, counterexample, floats
 from .oracle import DIGITS, Oracle
 
 FUNCTIONS = ("logpdf", "loglik", "score", "fit")
 
 
 def reference(
-    record: Estimation, oracle: Oracle, case: Case, cdf: Iterable[tuple[float, Any]]
+    record: Record, oracle: Oracle, trial: Trial, cdf: Iterable[tuple[float, Any]]
 ) -> Reference:
-    """What the generated code has to reproduce for one case."""
-    data, member = case.data, oracle.exact(case.trial.member)
-    stderr = {}
-    on_kink = set(record.unknowns) - set(case.smooth) and kinks(record.family.density)
-    if case.smooth and not on_kink:
-        cov = -(oracle.hessian(data, case.estimate, case.smooth) ** -1)
-        stderr = {u: oracle.c.sqrt(abs(cov[i, i])) for i, u in enumerate(case.smooth)}
+    """What the generated density has to reproduce for one sample."""
+    data, member = [oracle.c.convert(x) for x in trial.data], oracle.exact(trial.member)
     return Reference(
         data=tuple(map(float, data)),
         params=floats(member),
+        known=tuple(symbol.name for symbol in record.known),
         cdf=tuple((cut, min(float(mass), 1.0)) for cut, mass in cdf),
         logpdf=tuple(float(oracle.logpdf(x, member)) for x in data),
-        score=floats({u: oracle.slope(data, member, u) for u in record.unknowns}),
+        score=floats({u: oracle.plain.slope(data, member, u) for u in record.unknowns}),
+    )
+
+
+def with_estimate(expected: Reference, record: Estimation, oracle: Oracle, case: Case) -> Reference:
+    """And what its fit has to."""
+    stderr, rough, prior = {}, set(record.unknowns) - set(case.smooth), record.prior
+    on_kink = kinks(record.family.density) and (rough or prior)
+    if case.smooth and not (on_kink or (rough and prior and kinks(prior.density))):
+        cov = -(oracle.hessian(case.data, case.estimate, case.smooth) ** -1)
+        stderr = {u: oracle.c.sqrt(abs(cov[i, i])) for i, u in enumerate(case.smooth)}
+    return replace(
+        expected,
         estimate=floats({u: case.estimate[u] for u in record.unknowns}),
         stderr=floats(stderr),
-        loglik=float(oracle.loglik(data, case.estimate)),
+        loglik=float(oracle.plain.height(case.data, case.estimate)),
+    )
+
+
+def of_posterior(posterior: Any, what: str, name: str, at: float) -> float:
+    """The value that an entry of `Reference.posterior` names."""
+    if what in ("pdf", "cdf"):
+        return float(getattr(posterior.marginal(name), what)(at))
+    if what == "predictive":
+        return float(posterior.predictive.pdf(at))
+    return float(
+        posterior.log_evidence if what == "log_evidence" else getattr(posterior, what)[name]
     )
 
 
@@ -56,7 +76,9 @@ def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, 
     score = module.score(data, **params)
     for name, want in expected.score.items():
         yield "score", name, score.get(name, np.nan), want, 1e-10 * max(abs(want), n)
-    fit = module.fit(data, **{k: v for k, v in params.items() if k not in expected.estimate})
+    if not expected.estimate:
+        return
+    fit = module.fit(data, **{name: params[name] for name in expected.known})
     for name, want in expected.estimate.items():
         yield (
             "fit",
@@ -78,7 +100,7 @@ def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, 
 
 def against_values(module: ModuleType, references: Sequence[Reference]) -> dict[str, Verdict]:
     """A verdict on each of logpdf, loglik, score and fit."""
-    start = Verdict("checked") if references else NO_MAXIMUM
+    start = Verdict("checked") if references else NO_SAMPLE
     verdicts = dict.fromkeys(FUNCTIONS, start)
     for expected in references:
         for check, what, got, want, tolerance in _pairs(module, expected):
@@ -93,16 +115,16 @@ def against_values(module: ModuleType, references: Sequence[Reference]) -> dict[
 
 def far_out(module: ModuleType, oracle: Oracle, trials: Iterable[Trial]) -> Verdict:
     """`logpdf` must be right at extreme parameters too, and at points that sampling never gives."""
-    finer = Oracle(oracle.family, 2 * DIGITS)
+    finer = Oracle(oracle.family, digits=2 * DIGITS)
     for trial in trials:
         member = oracle.exact({s: float(v) for s, v in trial.member.items()})
         for x in (float(trial.data[0]) * factor for factor in (1, 1000, -1000)):
-            want = oracle.loglik([oracle.c.convert(x)], member)
+            want = oracle.plain.height([oracle.c.convert(x)], member)
             got = float(module.logpdf(x, **floats(member)))
             # Where the density is minute, a formula such as 1 + erf(z) may have no digits left.
             sure = want > -60 or (
                 want > -1e300
-                and oracle.agree(want, finer.loglik([finer.c.convert(x)], finer.exact(member)))
+                and oracle.agree(want, finer.height([finer.c.convert(x)], finer.exact(member)))
             )
             if sure and not abs(got - want) <= 1e-10 * max(abs(want), 1):
                 return Verdict(
@@ -137,7 +159,7 @@ def honesty(
             peak = oracle.polish(data, oracle.exact(trial.member), record.unknowns)
             if (
                 peak
-                and oracle.loglik(data, peak) > -oracle.c.inf
+                and oracle.height(data, peak) > -oracle.c.inf
                 and not oracle.higher_nearby(data, peak, record.unknowns)
             ):
                 found = counterexample(oracle, data, known, "no maximum", peak[record.unknowns[0]])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
+
+from sympy import Expr, S
 
 from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..model.family import Family
@@ -16,12 +18,22 @@ ORDER = 24
 _REACHES = (2, 3, 4, 6, 9, 14, 20, 30, 50, 80, 130, 200, 300)
 
 
-def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[Any], Any]:
+def integral(
+    family: Family, member: Member, cuts: Iterable[float], weight: Expr
+) -> tuple[Any, Any]:
+    """The mean of a function of the variable, and a bound on its error."""
+    below, error = masses(family, member, sorted(set(cuts)), weight)
+    return below[-1], error
+
+
+def masses(
+    family: Family, member: Member, cuts: Sequence[float], weight: Expr = S.One
+) -> tuple[list[Any], Any]:
     """The mass up to and including each cut, then the whole; and a bound on their error.
 
     The cuts must be sorted and lie among the mass, since quadrature does not look for it.
     """
-    measure, support = _Measure(family, member), family.support.subs(member)
+    measure, support = _Measure(family, member, weight), family.support.subs(member)
     lo, hi = (in_mpmath(end, measure.c)({}) for end in (support.lo, support.hi))
     marks = [measure.c.convert(cut) for cut in cuts]
     if support.integer:
@@ -60,10 +72,12 @@ def masses(family: Family, member: Member, cuts: Sequence[float]) -> tuple[list[
 class _Measure:
     """Integrals and sums of one member's density, with the sum of their error estimates."""
 
-    def __init__(self, family: Family, member: Member) -> None:
+    def __init__(self, family: Family, member: Member, weight: Expr) -> None:
         # A finite end needs more digits, to get near enough to it that a pole has no mass left.
         self.c, self.nodes, self.error = context(160), context(34), 0
-        self.plain, self.careful = (_density(family, member, c) for c in (context(50), self.c))
+        self.plain, self.careful = (
+            _density(family, member, weight, c) for c in (context(50), self.c)
+        )
         self.discrete = family.support.integer
 
     def _integral(self, f: Callable[[Any], Any], *points: Any) -> Any:
@@ -100,7 +114,7 @@ class _Measure:
         c, total, previous = self.c, self.c.zero, self.c.inf
         for _ in range(MOST_TERMS if c.isinf(end) else int(step * (end - k)) + 1):
             total += (term := self.plain(k))
-            if c.isinf(end) and max(term, previous) < NEGLIGIBLE / 100:
+            if c.isinf(end) and max(abs(term), abs(previous)) < NEGLIGIBLE / 100:
                 return total
             previous, k = term, k + step
         if not c.isinf(end):
@@ -115,8 +129,8 @@ class _Measure:
         return total + self.toward(k, end, abs(k))
 
 
-def _density(family: Family, member: Member, c: Any) -> Callable[[Any], Any]:
-    density, values = in_mpmath(family.density, c), converted(member, c)
+def _density(family: Family, member: Member, weight: Expr, c: Any) -> Callable[[Any], Any]:
+    density, values = in_mpmath(family.density * weight, c), converted(member, c)
 
     def at(x: Any) -> Any:
         try:

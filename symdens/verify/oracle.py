@@ -12,6 +12,7 @@ from sympy import Expr, Symbol
 from ..algebra.evaluate import Evaluator, Undefined, context, converted, in_mpmath
 from ..model.domain import Domain
 from ..model.family import Family
+from ..model.prior import Prior
 from ..model.space import domains
 from ..model.statistics import Statistic
 from ..record.steps import N
@@ -23,10 +24,15 @@ Data = Sequence[Any]
 
 
 class Oracle:
-    """Knows nothing that the deriver found."""
+    """Knows nothing that the deriver found.
 
-    def __init__(self, family: Family, digits: int = DIGITS) -> None:
-        self.family, self.x, self.c = family, family.variable, context(digits)
+    A height is the logarithm of likelihood × prior. `plain` is the same oracle with no prior.
+    """
+
+    def __init__(self, family: Family, prior: Prior | None = None, digits: int = DIGITS) -> None:
+        self.family, self.prior, self.x, self.c = family, prior, family.variable, context(digits)
+        self.plain: Oracle = Oracle(family, None, digits) if prior else self
+        self._domains = domains(family)
         self._evaluators: dict[Expr, Evaluator] = {}
 
     def __call__(self, e: Expr, values: Mapping[Symbol, Any]) -> Any:
@@ -65,25 +71,32 @@ class Oracle:
         return self(e, values)
 
     def logpdf(self, x: Any, params: Values) -> Any:
-        density = self(self.family.density, {**params, self.x: x})
+        return self._log(self(self.family.density, {**params, self.x: x}))
+
+    def _log(self, density: Any) -> Any:
         if not 0 < density < self.c.inf:
             raise Undefined("the density is not positive")
         return self.c.log(density)
 
-    def formula_loglik(self, data: Data, params: Values) -> Any:
-        """Σ ln p(xₖ) by the formula alone, whatever the support and the domains say."""
-        return self.c.fsum(data.count(x) * self.logpdf(x, params) for x in set(data))
+    def formula_height(self, data: Data, params: Values) -> Any:
+        """The height by the formulas alone, whatever the support and the domains say."""
+        prior = self._log(self(self.prior.density, params)) if self.prior else 0
+        return prior + self.c.fsum(data.count(x) * self.logpdf(x, params) for x in set(data))
 
-    def loglik(self, data: Data, params: Values) -> Any:
-        """The log-likelihood; −inf for parameters that are not allowed, or that exclude a datum."""
+    def height(self, data: Data, params: Values) -> Any:
+        """−inf for parameters that are not allowed, or that exclude a datum."""
         try:
-            ranges = [(params[s], domain, False) for s, domain in domains(self.family).items()]
-            ranges += [(x, self.family.support, True) for x in (min(data), max(data))]
-            if all(self._holds(*each, params) for each in ranges):
-                return self.formula_loglik(data, params)
+            if self.allows(data, params):
+                return self.formula_height(data, params)
         except Undefined:
             pass
         return -self.c.inf
+
+    def allows(self, data: Data, params: Values) -> bool:
+        """Whether the parameters are in their domains, and the data in the support."""
+        ranges = [(params[s], domain, False) for s, domain in self._domains.items()]
+        ranges += [(x, self.family.support, True) for x in (min(data), max(data))] if data else []
+        return all(self._holds(*each, params) for each in ranges)
 
     def _holds(self, value: Any, domain: Domain, closure: bool, params: Values) -> bool:
         if domain.integer and value != self.c.floor(value):
@@ -105,14 +118,14 @@ class Oracle:
 
     def slope(self, data: Data, params: Values, by: Symbol) -> Any:
         h = self.size(params[by]) * self.c.mpf(10) ** -28
-        up, down = (self.formula_loglik(data, {**params, by: params[by] + s}) for s in (h, -h))
+        up, down = (self.formula_height(data, {**params, by: params[by] + s}) for s in (h, -h))
         return (up - down) / (2 * h)
 
     def hessian(self, data: Data, params: Values, by: Sequence[Symbol]) -> Any:
         h = {s: self.size(params[s]) * self.c.mpf(10) ** -25 for s in by}
 
         def at(*moves: Symbol) -> Any:
-            return self.formula_loglik(
+            return self.formula_height(
                 data, params | {s: params[s] + moves.count(s) * h[s] for s in by}
             )
 
@@ -128,9 +141,9 @@ class Oracle:
         """Whether the likelihood is a parabola nearby: not at an edge, on a kink, or flat."""
         if domains(self.family)[by].integer:
             return False
-        centre, bends = self.loglik(data, params), []
+        centre, bends = self.height(data, params), []
         for h in (self.size(params[by]) * step for step in (1e-8, 1e-9)):
-            sides = (self.loglik(data, {**params, by: params[by] + s}) for s in (h, -h))
+            sides = (self.height(data, {**params, by: params[by] + s}) for s in (h, -h))
             bends.append(2 * centre - sum(sides))
         return bool(1e-60 < bends[1] < self.c.inf and abs(bends[0] / bends[1] - 100) < 1)
 
@@ -159,7 +172,7 @@ class Oracle:
         lo, hi = params[by] - width, params[by] + width
 
         def height(value: Any) -> Any:
-            return self.loglik(data, {**params, by: value})
+            return self.height(data, {**params, by: value})
 
         if (
             height(params[by])
@@ -181,7 +194,7 @@ class Oracle:
 
         With none, a maximum is right to 30 digits.
         """
-        rng, floor = Random(0), self.loglik(data, params)
+        rng, floor = Random(0), self.height(data, params)
         floor += 1e-85 * (1 + abs(floor)) if floor > -self.c.inf else 0
         real = [s for s in by if not domains(self.family)[s].integer]
         steps = {s: 1e-31 * self.size(params[s]) if s in real else 1 for s in by}
@@ -189,6 +202,6 @@ class Oracle:
         directions += [{s: rng.uniform(-1, 1) for s in real} for _ in range(4 * (len(real) - 1))]
         for direction in directions:
             moved = params | {s: params[s] + share * steps[s] for s, share in direction.items()}
-            if self.loglik(data, moved) > floor:
+            if self.height(data, moved) > floor:
                 return moved
         return None

@@ -7,11 +7,13 @@ from types import ModuleType
 import numpy as np
 from scipy.special import bdtr, bdtrc, chdtri
 
+from ..algebra.evaluate import Undefined
 from ..model.space import Member, domains
 from ..record.estimation import Estimation
 from ..record.verdicts import Counterexample, Reference, Verdict
 from ..runtime import NoSolutionError
 from .cases import floats
+from .oracle import Oracle
 
 FALSE_ALARM = 1e-7  # for each test on random data
 DRAWS = 50_000
@@ -38,8 +40,18 @@ def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) 
     truth, known = floats(member), floats({symbol: member[symbol] for symbol in record.known})
     # Twice the gain is χ² with a degree of freedom per unknown, and two for an end of the support.
     most = chdtri(2 * len(record.unknowns), FALSE_ALARM / REPLICATES) / 2
+    oracle = Oracle(record.family, record.prior)
+
+    def log_prior(values: dict[str, float]) -> float:
+        point = oracle.exact({s: values[name] for name, s in record.family.symbols.items()})
+        try:
+            return float(oracle.formula_height([], point))
+        except Undefined:
+            return np.inf  # 0⁰ on an edge, which proves nothing
+
     hits: dict[str, list[bool]] = {}
-    conditional = any(domains(record.family)[u].integer for u in record.unknowns)
+    # Errors that hold an integer fixed, or that a prior pulls on, promise no coverage.
+    conditional = record.prior or any(domains(record.family)[u].integer for u in record.unknowns)
     given, failures = {name: repr(value) for name, value in truth.items()}, 0
     for data in module.rvs((REPLICATES // (3 if record.equations else 1), SIZE), seed + 1, **truth):
         try:
@@ -49,7 +61,8 @@ def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) 
                 break
             continue
         gain = fit.loglik - module.loglik(data, **truth)
-        if not (gain >= -1e-8 or fit.status == "local") or gain > most:
+        lead = gain + log_prior(fit.params | known) - log_prior(truth)
+        if not (lead >= -1e-8 or fit.status == "local") or gain > most:
             found = Counterexample((), given, f"{gain:.4g}", f"between 0 and {most:.3g}")
             return Verdict("refuted", f"That is the gain in log-likelihood on {SIZE} draws.", found)
         for name, error in fit.stderr.items():

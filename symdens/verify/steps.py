@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import sympy as sp
@@ -10,8 +12,20 @@ from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
 from ..algebra.proof import is_zero
-from ..record.estimation import Estimation
-from ..record.steps import Claim, Formula, LogLikelihood, Maximum, Score, Stationary
+from ..record.estimation import Estimation, Record
+from ..record.inference import Inference
+from ..record.steps import (
+    Bayes,
+    Claim,
+    Formula,
+    Limit,
+    LogLikelihood,
+    LogPosterior,
+    Maximum,
+    N,
+    Score,
+    Stationary,
+)
 from ..record.verdicts import Verdict
 from .cases import NO_MAXIMUM, Case, Trial, counterexample
 from .exact import Prover
@@ -27,7 +41,7 @@ class Judge:
 
     def __init__(
         self,
-        record: Estimation,
+        record: Record,
         oracle: Oracle,
         trials: Iterable[Trial],
         cases: Iterable[Case] = (),
@@ -37,7 +51,13 @@ class Judge:
             ([oracle.c.convert(x) for x in t.data], oracle.exact(t.member)) for t in trials
         ]
 
+    @property
+    def _estimation(self) -> Estimation:
+        assert isinstance(self.record, Estimation)
+        return self.record
+
     def value(self, e: Expr, data: Data, params: Values) -> Any:
+        e = e.xreplace(dict(self.record.updates)) if isinstance(self.record, Inference) else e
         return self.oracle.with_statistics(e, self.record.statistics, data, params)
 
     def numerically(self, claim: Claim) -> Verdict:
@@ -51,7 +71,7 @@ class Judge:
                 return Verdict(
                     "refuted", "", counterexample(self.oracle, data, params, claimed, actual)
                 )
-        if isinstance(claim, Formula) and claim.unknown in self.record.direct and compared:
+        if isinstance(claim, Formula) and claim.unknown in self._estimation.direct and compared:
             return self._maximum(None)
         return (
             Verdict("checked")
@@ -64,15 +84,32 @@ class Judge:
         return Verdict("proved") if verdict.ok and self._proves(claim) else verdict
 
     def _comparisons(self, claim: Claim) -> Iterator[Comparison]:
-        oracle, record = self.oracle, self.record
+        oracle = self.oracle
         if isinstance(claim, LogLikelihood):
-            yield from self._identity(claim.mean, oracle.formula_loglik, ())
+            yield from self._identity(claim.mean, oracle.plain.formula_height, {})
+        if isinstance(claim, LogPosterior | Bayes):
+            yield from self._proportional(_logarithm(claim))
+        if isinstance(claim, Limit):
+            far = claim.formula.xreplace(
+                {claim.symbol: sp.Integer(10) ** (70 if claim.end else -70)}
+            )
+            for data, params in self.points:
+                with suppress(Undefined):
+                    yield (
+                        data,
+                        params,
+                        self.value(claim.value, data, params),
+                        self.value(far, data, params),
+                        1,
+                    )
         if isinstance(claim, Score | Stationary):
-            expression, solved = (
+            record = self._estimation
+            expression, which = (
                 (claim.mean, record.direct)
                 if isinstance(claim, Score)
                 else (claim.slope, record.solutions)
             )
+            solved = {unknown: record.results[unknown] for unknown in which}
             yield from self._identity(
                 expression, lambda d, p: oracle.slope(d, p, claim.unknown), solved
             )
@@ -100,17 +137,16 @@ class Judge:
             return "no real number"
 
     def _identity(
-        self, e: Expr, truth: Callable[[Data, Values], Any], solved: Iterable[Symbol]
+        self, e: Expr, truth: Callable[[Data, Values], Any], solved: Mapping[Symbol, Expr]
     ) -> Iterator[Comparison]:
         """Compare at arbitrary parameters, except that the `solved` ones follow their formulas."""
-        oracle, results = self.oracle, self.record.results
-        samples = [(case.data, oracle.exact(case.trial.member)) for case in self.cases[:1]]
-        for data, params in self.points + samples:
+        oracle = self.oracle
+        for data, params in self.points:
             try:
-                params = params | {u: self.value(results[u], data, params) for u in solved}
+                params = params | {u: self.value(e, data, params) for u, e in solved.items()}
                 # A formula such as 1 + erf(z) has no digits left where the density is minute.
                 if (
-                    oracle.loglik(data, params) == -oracle.c.inf
+                    oracle.height(data, params) == -oracle.c.inf
                     or min(oracle.logpdf(x, params) for x in data) < -60
                 ):
                     continue
@@ -119,18 +155,37 @@ class Judge:
                 continue
             yield data, params, self._or_text(e, data, params), actual, 1
 
+    def _proportional(self, e: Expr) -> Iterator[Comparison]:
+        """Compare how much e and the height change as the unknowns move a little."""
+        oracle, record = self.oracle, self.record
+        needs = record.needs if isinstance(record, Inference) else ()
+        for (data, params), side in product(self.points, (1, -1)):
+            moved = params | {
+                u: params[u] + side * (1 if u.is_integer else oracle.size(params[u]) / (64 + i))
+                for i, u in enumerate(record.unknowns)
+            }
+            with suppress(Undefined):
+                here, there = (oracle.height(data, point) for point in (params, moved))
+                if min(here, there) > -60 * (len(data) + 1) and all(
+                    self.value(need, data, params) > 0 for need in needs
+                ):
+                    change = self.value(e, data, moved) - self.value(e, data, params)
+                    yield data, params, change, there - here, 1
+
     def _maximum(self, unique: bool | None) -> Verdict:
         """No nearby point is higher; unless `unique` is None, a direct search finds none either."""
-        oracle, record = self.oracle, self.record
+        oracle, record = self.oracle, self._estimation
         for case in self.cases:
             higher = oracle.higher_nearby(case.data, case.estimate, record.unknowns)
             if higher is None and unique is not None:
                 higher = higher_elsewhere(record, oracle, case, unique)
             if higher is not None:
-                heights = (oracle.loglik(case.data, point) for point in (case.estimate, higher))
+                heights = (oracle.height(case.data, point) for point in (case.estimate, higher))
                 found = counterexample(oracle, case.data, higher, *heights)
                 return Verdict(
-                    "refuted", "Those are log-likelihoods: the estimate's, and a higher one.", found
+                    "refuted",
+                    "Those are heights, in logarithms: the estimate's, and a higher one.",
+                    found,
                 )
         return Verdict("checked") if self.cases else NO_MAXIMUM
 
@@ -139,11 +194,34 @@ class Judge:
         prover = Prover(record.family, record.statistics)
         if isinstance(claim, LogLikelihood):
             return prover.is_mean_of(claim.mean, sp.log(density))
+        prior = record.prior.density if record.prior else sp.S.One
+
+        def slope(e: Expr, by: Symbol) -> Expr:
+            return sp.expand_mul(sp.diff(e, by) / e, deep=False)
+
         if isinstance(claim, Score):
-            slope = sp.expand_mul(sp.diff(density, claim.unknown) / density, deep=False)
-            return prover.is_mean_of(
-                claim.mean, slope.xreplace({u: record.results[u] for u in record.direct})
+            direct = {u: self._estimation.results[u] for u in self._estimation.direct}
+            term = slope(density, claim.unknown) + slope(prior, claim.unknown) / N
+            return prover.is_mean_of(claim.mean, term.xreplace(direct))
+        if isinstance(claim, LogPosterior | Bayes):
+            (mean,) = (
+                c.mean for s in record.steps for c in s.claims if isinstance(c, LogLikelihood)
+            )
+            e = _logarithm(claim).xreplace(
+                dict(record.updates) if isinstance(record, Inference) else {}
+            )
+            gap = sp.expand_mul(e - N * mean)
+            tied = [each.symbol for each in record.statistics if each.term.has(*record.unknowns)]
+            return (
+                self._proves(LogLikelihood(mean))
+                and gap.free_symbols.isdisjoint(tied)
+                and all(is_zero(sp.diff(gap, u) - slope(prior, u)) for u in record.unknowns)
             )
         if isinstance(claim, Formula) and claim.solves is not None:
             return is_zero(claim.solves.xreplace({claim.unknown: claim.value}))
         return False
+
+
+def _logarithm(claim: LogPosterior | Bayes) -> Expr:
+    """What is claimed to be ln(prior × likelihood), but for a constant."""
+    return sp.log(claim.density) if isinstance(claim, Bayes) else N * claim.mean

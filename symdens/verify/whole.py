@@ -1,36 +1,34 @@
-"""Verify a whole derivation and its generated code, or spot-check it quickly."""
+"""What the verification of every method has in common, and the quick check of a new derivation."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property, partial
 from time import monotonic
 from types import ModuleType
-from typing import Any
 
 from ..algebra.limit import attempt
-from ..model.space import Member, members
-from ..record.estimation import Estimation
-from ..record.steps import Claim, LogLikelihood, Normalised, Score, Stationary
+from ..model.space import members
+from ..record.estimation import Record
+from ..record.steps import Claim, Identity, Jeffreys, Moments, Normalised
 from ..record.verdicts import Reference, Verdict, Verification, weakest
 from ..runtime import ModelError, SymdensError
-from . import code, simulation
-from .cases import NO_MAXIMUM, Case, Trial, counterexample, floats, scattered, solved
-from .mass import masses
-from .oracle import AGREEMENT, Oracle
+from . import code, expectations, simulation
+from .cases import NO_SAMPLE, Trial, scattered
+from .oracle import Oracle
 from .steps import Judge
 
 SECONDS = 300
-LEVELS = (0.1, 0.43, 0.9)  # not the median, where a symmetric density may have its cusp
 Progress = Callable[[str], object]
 
 
-def spot_check(record: Estimation) -> None:
+def spot_check(record: Record) -> None:
     """Hold the identities against the density on two small samples."""
-    judge = Judge(record, Oracle(record.family), scattered(record, 2))
+    judge = Judge(record, Oracle(record.family, record.prior), scattered(record, 2))
     for number, step in enumerate(record.steps, 1):
         for claim in step.claims:
-            if isinstance(claim, LogLikelihood | Score | Stationary):
+            if isinstance(claim, Identity):
                 verdict = judge.numerically(claim)
                 if verdict.status == "refuted":
                     raise ModelError(
@@ -39,71 +37,71 @@ def spot_check(record: Estimation) -> None:
                     )
 
 
-class Verifier:
+class Verifier(ABC):
     """One seeded run of every check."""
 
-    def __init__(self, record: Estimation, module: ModuleType, seed: int = 0) -> None:
+    def __init__(self, record: Record, module: ModuleType, seed: int = 0) -> None:
         self.record, self.module, self.seed = record, module, seed
-        self.oracle = Oracle(record.family)
+        self.oracle = Oracle(record.family, record.prior)
+
+    @property
+    @abstractmethod
+    def samples(self) -> list[Trial]:
+        """Draws from members of the family, on which the method has an answer."""
 
     @cached_property
-    def _solved(self) -> tuple[list[Case], list[Trial]]:
-        return solved(self.record, self.module, self.oracle, self.seed)
+    @abstractmethod
+    def references(self) -> list[Reference]:
+        """High-precision values for each of the samples."""
 
     @cached_property
-    def _trials(self) -> list[Trial]:
+    def trials(self) -> list[Trial]:
         return list(scattered(self.record, 9, self.seed))
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.record, self.oracle, self._trials, self._solved[0])
+        return Judge(self.record, self.oracle, [*self.trials, *self.samples[:1]])
 
     @cached_property
-    def references(self) -> list[Reference]:
-        """High-precision values for each case; the first two have points of the cdf too."""
-        cdfs = [zip(cuts, below, strict=False) for _, cuts, below, _ in self._masses]
-        pairs = zip(self.judge.cases, [*cdfs, ()], strict=False)
-        return [code.reference(self.record, self.oracle, case, cdf) for case, cdf in pairs]
+    def _masses(self) -> list[expectations.Weighed]:
+        family = self.record.family
+        chosen = [trial.member for trial in self.samples[:2]] or [next(members(family))]
+        return [expectations.Weighed(family, member, self.module) for member in chosen]
+
+    def reference(self, trial: Trial) -> Reference:
+        """The values of the density for a sample; the first two have points of the cdf too."""
+        cdf = next((each.cdf for each in self._masses if each.member == trial.member), ())
+        return code.reference(self.record, self.oracle, trial, cdf)
+
+    def claim(self, claim: Claim) -> Verdict:
+        if isinstance(claim, Normalised) and claim.prior:
+            return expectations.Weighed(
+                claim.prior, next(members(claim.prior, self.seed))
+            ).normalised()
+        if isinstance(claim, Normalised):
+            return weakest(each.normalised() for each in self._masses)
+        if isinstance(claim, Moments):
+            return weakest(each.moments(claim) for each in self._masses)
+        if isinstance(claim, Jeffreys):
+            return self._masses[0].jeffreys(claim)
+        return self.judge(claim)
+
+    def checks(self) -> dict[str, Callable[[], Verdict]]:
+        """The checks of the generated code, by name."""
+        values = {name: partial(lambda name: self.values[name], name) for name in code.FUNCTIONS}
+        return values | {"rvs": self._sampler}
 
     @cached_property
-    def _masses(self) -> list[tuple[Member, list[float], list[Any], Any]]:
-        family, found = self.record.family, []
-        for member in [case.trial.member for case in self.judge.cases[:2]] or [
-            next(members(family))
-        ]:
-            quantiles = self.module.distribution(**floats(member)).ppf(LEVELS)
-            cuts = sorted({float(f"{each:.6g}") for each in quantiles})
-            found.append((member, cuts, *masses(family, member, cuts)))
-        return found
+    def values(self) -> dict[str, Verdict]:
+        verdicts = code.against_values(self.module, self.references)
+        far = code.far_out(self.module, self.oracle, self.trials)
+        return verdicts | {"logpdf": weakest([verdicts["logpdf"], far])}
 
     def _sampler(self) -> Verdict:
         verdicts = [
             simulation.sampler(self.module, each, self.seed) for each in self.references if each.cdf
         ]
-        return weakest(verdicts or [NO_MAXIMUM])
-
-    def _normalised(self) -> Verdict:
-        for member, _, below, error in self._masses:
-            if abs(below[-1] - 1) > max(1e-20, 1e6 * error):
-                found = counterexample(self.oracle, (), member, self.oracle.c.one, below[-1])
-                return Verdict("refuted", "That is the mass. Write constants exactly.", found)
-            if abs(below[-1] - 1) > AGREEMENT:
-                return Verdict("undecided", "The mass could not be computed to 30 digits.")
-        return Verdict("checked")
-
-    def _step(self, claims: tuple[Claim, ...]) -> Verdict:
-        return weakest(
-            self._normalised() if isinstance(c, Normalised) else self.judge(c) for c in claims
-        )
-
-    def _recovery(self) -> Verdict:
-        verdict = NO_MAXIMUM
-        for case in self.judge.cases:
-            if verdict.status == "undecided":
-                verdict = simulation.recovery(
-                    self.record, self.module, case.trial.member, self.seed
-                )
-        return verdict
+        return weakest(verdicts or [NO_SAMPLE])
 
     def run(self, progress: Progress = lambda _: None) -> Verification:
         deadline, late = monotonic() + SECONDS, Verdict("undecided", f"No answer in {SECONDS} s.")
@@ -118,24 +116,12 @@ class Verifier:
                 return Verdict("undecided", str(error))
 
         steps = {
-            number: within_time(f"step {number}", partial(self._step, step.claims))
+            number: within_time(
+                f"step {number}", partial(lambda s: weakest(map(self.claim, s.claims)), step)
+            )
             for number, step in enumerate(self.record.steps, 1)
             if step.claims
         }
-        checks: dict[str, Callable[[], Verdict]] = {
-            name: partial(lambda name: self._values[name], name) for name in code.FUNCTIONS
-        }
-        checks["rvs"] = self._sampler
-        checks["recovery"] = self._recovery
-        return Verification(steps, {name: within_time(name, work) for name, work in checks.items()})
-
-    @cached_property
-    def _values(self) -> dict[str, Verdict]:
-        record, module, oracle = self.record, self.module, self.oracle
-        verdicts = code.against_values(module, self.references)
-        far = code.far_out(module, oracle, self._trials)
-        honest = code.honesty(record, module, oracle, *self._solved)
-        return verdicts | {
-            "logpdf": weakest([verdicts["logpdf"], far]),
-            "fit": weakest([verdicts["fit"], honest]),
-        }
+        return Verification(
+            steps, {name: within_time(name, work) for name, work in self.checks().items()}
+        )

@@ -16,9 +16,9 @@ from ..algebra.calculus import derivative, log_of
 from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..algebra.forms import expanded, factored
 from ..algebra.signs import Signs
-from ..model.domain import Domain
-from ..model.family import Family
-from ..model.space import domains, draw, members, signs_of
+from .domain import Domain
+from .family import Family
+from .space import domains, draw, members, signs_of
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,181 @@
+"""Recognise prior × likelihood, one unknown at a time, and name the updated hyperparameters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy import Expr, Symbol, oo
+
+from ..algebra.calculus import derivative
+from ..algebra.features import ONE, features
+from ..algebra.forms import factored
+from ..algebra.signs import Signs
+from ..families.expect import Law
+from ..families.recognise import Match, recognise
+from ..model.domain import WORDS, Domain
+from ..model.space import domains, hull
+from ..model.statistics import Statistics
+from ..record.steps import Line, N
+from . import order
+from .problem import Problem
+
+MOST_UNKNOWNS = 4
+Stages = list[tuple[Symbol, Match]]
+
+
+@dataclass(frozen=True)
+class Conjugacy:
+    """Each stage is the posterior of one unknown, given those of the later stages.
+
+    The matches and `box` are in the new hyperparameters, and `signs` knows their `ranges`.
+    """
+
+    stages: Stages
+    box: Mapping[Symbol, Domain]
+    updates: Mapping[Symbol, Expr]
+    ranges: Mapping[Symbol, Domain]
+    signs: Signs
+
+    @property
+    def laws(self) -> list[Law]:
+        return [Law(u, match.log_density(self.signs), self.box[u]) for u, match in self.stages]
+
+    @property
+    def needs(self) -> tuple[Expr, ...]:
+        """What has to be positive for the matches to hold."""
+        gaps = [gap for s, d in self.ranges.items() for gap in (s - d.lo, d.hi - s)]
+        gaps += [d.hi - d.lo for d in self.box.values() if not (d.hi - d.lo).is_positive]
+        gaps += [need for _, match in self.stages for need in match.needs]
+        return tuple(gap for gap in gaps if not gap.has(oo, -oo))
+
+    @property
+    def normalised(self) -> bool:
+        return all(match.share is not None for _, match in self.stages)
+
+
+def room(problem: Problem) -> tuple[dict[Symbol, Domain], list[Line], bool]:
+    """The range that the data leave to each unknown, why, and whether that is the whole story."""
+    family, statistics = problem.family, problem.statistics
+    known = [s for s in domains(family) if s not in problem.unknowns]
+    ends = (family.support.lo, family.support.hi)
+    lines: list[Line] = []
+    box, complete = {}, all(len(statistics.tied(end)) < 2 for end in ends)
+    for unknown in problem.unknowns:
+        box[unknown] = hull(domains(family)[unknown], family, known)
+        if complete and any(end.has(unknown) for end in ends):
+            box[unknown], reasons, complete = order.room(unknown, box[unknown], family, statistics)
+            lines += reasons
+    tangled = any(statistics.tied(end) for d in domains(family).values() for end in (d.lo, d.hi))
+    return box, lines, complete and not tangled
+
+
+def integrated(
+    kernel: Expr, box: Mapping[Symbol, Domain], signs: Signs
+) -> Iterator[tuple[Stages, Expr | None]]:
+    """Each order in which the variables can be recognised, and the log-mass that is then left."""
+    if not box:
+        yield [], kernel
+    for variable, domain in box.items():
+        rest = {other: box[other] for other in box if other != variable}
+        match = recognise(kernel, variable, domain, signs, cut=not rest)
+        if match is None or any(need.has(*rest) for need in match.needs if rest):
+            continue
+        if match.log_mass is None:
+            yield [(variable, match)], None
+            continue
+        for later, log_mass in integrated(match.log_mass, rest, signs):
+            yield [(variable, match), *later], log_mass
+
+
+def conjugacy(problem: Problem, log_prior: Expr, mark: str = "N") -> Conjugacy | None:
+    """The posterior under this prior, if the catalogue has it. New names end in the `mark`."""
+    statistics, (box, _, complete) = problem.statistics, room(problem)
+    tied = any(statistics.tied(each.term) for each in statistics.within(problem.mean))
+    if tied or not complete or len(box) > MOST_UNKNOWNS:
+        return None
+    names = _Names(statistics, mark)
+    box = {u: names.ends(u, box[u]) for u in sorted(box, key=lambda u: -_mentions(problem, u))}
+    kernel = N * problem.mean + log_prior
+    for stages, _ in integrated(kernel, box, names.signs()):
+        signs, needs = names.signs(), (need for _, match in stages for need in match.needs)
+        if any(signs(derivative(need, N)) == -1 for need in needs):
+            continue  # it would hold for the smallest samples only
+        stages = [(u, replace(match, values=names.parameters(match))) for u, match in stages]
+        return Conjugacy(stages, box, names.updates, names.ranges, names.signs())
+    return None
+
+
+def _mentions(problem: Problem, unknown: Symbol) -> int:
+    """How many other unknowns its prior mentions. A textbook states that conditional first."""
+    factors = problem.prior.factors if problem.prior else ()
+    own = [factor for factor in factors if unknown.name in factor.supports]
+    return sum(other.name in factor.params for factor in own for other in problem.unknowns)
+
+
+def constant(e: Expr, variables: Sequence[Symbol], signs: Signs) -> Expr:
+    """What is left of a log-density without its features."""
+    for variable in variables:
+        e = features(e, variable, signs).get(ONE, sp.S.Zero)
+    return e
+
+
+class _Names:
+    """Gives a symbol to each part of a result that the data move."""
+
+    def __init__(self, statistics: Statistics, mark: str) -> None:
+        self.statistics, self.mark = statistics, mark
+        self.updates: dict[Symbol, Expr] = {}
+        self.ranges: dict[Symbol, Domain] = {}
+
+    def signs(self) -> Signs:
+        return self.statistics.signs.within({s: (d.lo, d.hi) for s, d in self.ranges.items()})
+
+    def ends(self, unknown: Symbol, domain: Domain) -> Domain:
+        lo = self._abstract(domain.lo, f"{unknown}_min", None)
+        return replace(domain, lo=lo, hi=self._abstract(domain.hi, f"{unknown}_max", None))
+
+    def parameters(self, match: Match) -> dict[str, Expr]:
+        return {
+            name: self._abstract(value, name, match.family.params[name])
+            for name, value in match.values.items()
+        }
+
+    def _abstract(self, e: Expr, stem: str, domain: Domain | None) -> Expr:
+        statistics = self.statistics
+        if not e.has(N, *statistics.by_symbol):
+            return e
+        if not statistics.tied(e):
+            return self._new(statistics.neat(e.xreplace(self.updates)), stem, domain)
+        if e.is_Pow and e.exp == sp.S.Half:
+            e = sp.Mul(*(f**e.exp for f in sp.Mul.make_args(factored(e.base))))
+        if not (e.is_Mul or e.is_Add):
+            return e.func(*(self._abstract(arg, stem, None) for arg in e.args))
+        free, moving = e.as_independent(*statistics.unknowns)
+        base, exponent = free.as_base_exp()
+        counts = e.is_Mul and exponent.is_negative  # as the κ of σ²/κ counts observations
+        free = (
+            self._abstract(base, "kappa", None) ** exponent
+            if counts
+            else self._abstract(free, stem, None)
+        )
+        return e.func(free, *(self._abstract(part, stem, None) for part in e.make_args(moving)))
+
+    def _new(self, value: Expr, stem: str, domain: Domain | None) -> Symbol:
+        """A symbol that is named after the prior's hyperparameter, if it updates one."""
+        if domain is None or domain.free_symbols:
+            domain = WORDS["positive" if self.signs()(value) == 1 else "real"]
+        empty = {
+            each.symbol: {"min": oo, "max": -oo}.get(each.kind, sp.S.Zero)
+            for each in self.statistics.within(value)
+        }
+        before = value.xreplace({N: sp.S.Zero, **empty})
+        if before.is_Symbol:
+            stem = re.sub(r"_?0$", "", before.name)
+        taken = {symbol.name for symbol in (*self.statistics.signs.ranges, *self.updates)}
+        names = (f"{stem}{i or ''}_{self.mark}" for i in range(len(taken) + 1))
+        symbol = Symbol(next(name for name in names if name not in taken), **domain.assumptions)
+        self.updates[symbol], self.ranges[symbol] = value, domain
+        return symbol

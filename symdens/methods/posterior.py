@@ -1,0 +1,320 @@
+"""The posterior, the evidence and the predictive density: recognised, or left to quadrature."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.calculus import expand_logs
+from ..algebra.features import ONE, exponentiated, features
+from ..algebra.forms import expanded, factored, length, shortest
+from ..families.expect import Law, expectation
+from ..families.recognise import Match, recognise
+from ..model.domain import Domain
+from ..model.prior import Prior
+from ..model.space import domains, hull
+from ..record.inference import Closed, Inference, Named
+from ..record.steps import Bayes, Claim, Line, LogPosterior, Moments, N, Prose, Quantity, Step
+from ..runtime import ModelError
+from . import order
+from .conjugate import Conjugacy, conjugacy, constant, integrated, room
+from .problem import LOGLIK, SAMPLE, Problem, density_of, listed, opening
+
+MOST_INTEGRATED = 2  # unknowns, by quadrature
+LONGEST_MOMENT = 60  # leaves and functions; a longer formula explains nothing
+
+
+def derive(prior: Prior) -> Inference:
+    """Derive what N independent observations make of the prior."""
+    problem = Problem.of(prior.family, prior.unknowns, prior)
+    box, lines, _ = room(problem)
+    steps = [*opening(problem), _bayes(problem)]
+    steps += [Step(("The support holds the data only if",), tuple(lines))] if lines else []
+    found = conjugacy(problem, prior.log_density)
+    work = _Work(problem, prior, found) if found else None
+    steps += work.steps() if work else [_unrecognised(problem, prior)]
+    if len(box) > MOST_INTEGRATED and not (work and work.closed):
+        raise ModelError(
+            f"This prior is not conjugate to the {prior.family.name} likelihood, and quadrature "
+            f"takes at most {MOST_INTEGRATED} unknowns, not {len(box)}. Use derive_map for the "
+            "posterior's mode, or declare some parameters known."
+        )
+    moments = () if work and work.closed and work.predictive is not None else _own_moments(problem)
+    if moments:
+        reason = "For the predictive moments, quadrature averages those of one observation"
+        lines = [
+            Line(density_of(prior.family.variable, *prior.unknowns, operator=operator), value)
+            for operator, value in zip(("E", "Var"), moments, strict=True)
+        ]
+        steps.append(Step((reason,), tuple(lines), (Moments(*moments),)))
+    record = Inference(
+        method="posterior",
+        family=prior.family,
+        prior=prior,
+        unknowns=prior.unknowns,
+        log_density=problem.log_density,
+        statistics=tuple(problem.statistics.by_symbol.values()),
+        mean=problem.mean,
+        limits={u: d for u, d in box.items() if problem.statistics.within(d.lo, d.hi)},
+        steps=tuple(steps),
+        moments=moments,
+    )
+    if not (found and work):
+        return record
+    return replace(
+        record,
+        updates=found.updates,
+        ranges=found.ranges,
+        needs=found.needs,
+        named=work.named,
+        closed=work.closed,
+    )
+
+
+def _bayes(problem: Problem) -> Step:
+    """Bayes's theorem, with the terms collected by how they hold the first unknown."""
+    assert problem.prior
+    statistics, unknowns = problem.statistics, problem.unknowns
+    kernel = N * problem.mean + problem.prior.log_density
+    moving = sp.Add(*(N * t for t in sp.Add.make_args(problem.mean) if _moves(t, problem)))
+    shown = moving + N * problem.penalty
+    if len(unknowns) == 1 and not any(statistics.tied(s.term) for s in statistics.within(kernel)):
+        parts = features(kernel, unknowns[0], statistics.signs)
+        shown = sp.Add(*(f * statistics.neat(c) for f, c in parts.items() if f != ONE))
+    left, rest = sp.log(density_of(unknowns, SAMPLE)), Symbol("const")
+    reason = ("By Bayes's theorem, the log-posterior is ", N * LOGLIK, " plus the log-prior")
+    return Step(
+        (*reason, ", but for a constant"), (Line(left, shown + rest),), (LogPosterior(shown / N),)
+    )
+
+
+def _moves(term: Expr, problem: Problem) -> bool:
+    statistics = problem.statistics
+    return any(statistics.tied(e) for e in (term, *(s.term for s in statistics.within(term))))
+
+
+def _own_moments(problem: Problem) -> tuple[Expr, ...]:
+    """The likelihood's mean and variance, if formulas give them for all parameters."""
+    x = problem.family.variable
+    law = Law(x, problem.log_density, problem.family.support)
+    mean, square = (expectation(x**n, [law], problem.statistics.signs) for n in (1, 2))
+    if mean is None or square is None or mean[1] or square[1]:
+        return ()
+    return shortest(mean[0]), shortest(square[0] - mean[0] ** 2)
+
+
+def _unrecognised(problem: Problem, prior: Prior) -> Step:
+    verdict = (
+        "The posterior keeps the prior's features, but no family of the catalogue has them in "
+        if all(factor.origin == "conjugate" for factor in prior.factors)
+        else "The pair is not conjugate: no family of the catalogue has these features in "
+    )
+    method = (
+        ". So `fit` finds the evidence, the moments and the predictive density by adaptive "
+        "quadrature in log space"
+    )
+    return Step((verdict, *listed(problem.unknowns), method))
+
+
+def _is(match: Match, variable: Symbol) -> Prose:
+    """The end of a sentence that names the family."""
+    family = f"the `{match.family.name}` family"
+    where: Prose = () if match.change == variable else (" in ", match.change)
+    return (family, *where, ", truncated" if match.cut else "")
+
+
+def _needing(needs: tuple[Expr, ...]) -> Prose:
+    bounds: dict[Expr, Expr] = {}
+    for number, rest in (need.as_content_primitive()[1].as_coeff_Add() for need in needs):
+        bounds[rest] = max(-number, bounds.get(rest, -number))
+    clauses = [(rest, " > ", bound) for rest, bound in bounds.items()]
+    return tuple(w for i, c in enumerate(clauses) for w in (" and " if i else ", if ", *c))
+
+
+def _defined(symbol: Expr, value: Expr) -> Line:
+    """σ² = v, and not σ = √v."""
+    roots = [f for f in sp.Mul.make_args(value) if f.is_Pow and abs(f.exp) == sp.S.Half]
+    square = sp.Mul(*(f**2 for f in sp.Mul.make_args(value)))
+    return Line(symbol**2, square) if any(f.free_symbols for f in roots) else Line(symbol, value)
+
+
+class _Work:
+    """The steps that follow from a recognised posterior, and the formulas that they give."""
+
+    def __init__(self, problem: Problem, prior: Prior, found: Conjugacy) -> None:
+        self.problem, self.prior, self.found = problem, prior, found
+        self.x, self.signs, self.laws = problem.family.variable, found.signs, found.laws
+        self.joint = sp.Add(*(law.log_density for law in self.laws))
+        self.named: dict[str, Named] = {}
+        self.marginals = {self.laws[-1].variable: self.laws[-1].log_density}
+        self.predictive: Expr | None = None
+        self.closed: Closed | None = None
+
+    def steps(self) -> list[Step]:
+        steps = list(self._posterior())
+        if not self.found.normalised:
+            return [*steps, Step(("Its mass there has no formula, so `fit` uses quadrature",))]
+        log_mass = self._log_mass()
+        steps.append(self._evidence(log_mass))
+        for unknown in self.problem.unknowns:
+            steps += self._marginal(unknown)
+            steps += self._moments("posterior", unknown, self.laws)
+        steps += self._predictive()
+        # A difference of two values of a cdf may have no digits left, so quadrature takes that.
+        whole = all(match.cut is None for _, match in self.found.stages)
+        if whole and len(self.marginals) == len(self.laws):
+            conditionals = {law.variable: law.log_density for law in reversed(self.laws)}
+            self.closed = Closed(log_mass, conditionals, self.marginals, self.predictive)
+        return steps
+
+    def _name(self, key: str, match: Match) -> None:
+        self.named[key] = Named(match.family.name, match.change, match.values, bool(match.cut))
+
+    def _posterior(self) -> Iterator[Step]:
+        stages = self.found.stages
+        shown: set[Symbol] = set()
+        for i, (unknown, match) in enumerate(stages):
+            later, domain = [u for u, _ in stages[i + 1 :]], self.found.box[unknown]
+            given = [u for u in later if match.density.has(u)]
+            key = f"posterior.{unknown}" if len(stages) > 1 else "posterior"
+            self._name(key + "".join(f"|{u}" for u in given), match)
+            start: Prose = ("With ", stages[i - 1][0], " integrated out, the") if i else ("The",)
+            reason = (*start, " features in ", unknown, " are those of ", *_is(match, unknown))
+            left = density_of(unknown, *given, SAMPLE)
+            lines = [Line(left, match.density, "∝" if match.share is None else "=")]
+            used = match.density.free_symbols | domain.free_symbols
+            lines += [_defined(s, v) for s, v in self.found.updates.items() if s in used - shown]
+            lines += [Line(unknown, domain.lo, "≥")] if domain.lo in self.found.updates else []
+            lines += [Line(unknown, domain.hi, "≤")] if domain.hi in self.found.updates else []
+            shown |= used
+            whole = sp.Mul(*(each.density for _, each in stages))
+            claims: tuple[Claim, ...] = (Bayes(whole),)
+            claims += (Quantity("posterior.density", whole),) if self.found.normalised else ()
+            yield Step(
+                (*reason, ". Match the coefficients", *_needing(match.needs)),
+                tuple(lines),
+                () if later else claims,
+            )
+
+    def _log_mass(self) -> Expr:
+        """The constants of prior × likelihood, less those of the posterior."""
+        problem, variables = self.problem, [law.variable for law in self.laws]
+        statistics = problem.statistics
+        free = problem.log_density.as_independent(*variables, as_Add=True)[0]
+        base = statistics.mean(free.as_independent(self.x, as_Add=True)[1])
+        kernel = N * (problem.mean - base) + self.prior.log_density
+        gap = constant(kernel, variables, self.signs) - constant(self.joint, variables, self.signs)
+        weights: dict[Expr, Expr] = {}
+        for term in sp.Add.make_args(expanded(gap)):
+            function = sp.Mul(*(f for f in sp.Mul.make_args(term) if f.is_Function))
+            weights[function] = weights.get(function, 0) + term / function
+        rest = weights.pop(ONE, sp.S.Zero).xreplace(self.found.updates)
+        logs = (f * min(c, factored(c), key=length) for f, c in weights.items())
+        return sp.Add(*logs) + statistics.neat(rest) + expanded(N * base)
+
+    def _evidence(self, log_mass: Expr) -> Step:
+        evidence = sp.log(density_of(SAMPLE))
+        if self.prior.normalised:
+            reason = "The evidence is prior × likelihood over the posterior, at any point"
+            return Step(
+                (reason,), (Line(evidence, log_mass),), (Quantity("log_evidence", log_mass),)
+            )
+        reason = (
+            "The evidence is the mass of prior × likelihood over that of the prior, which `fit` "
+            "computes. An improper prior has no evidence"
+        )
+        return Step(
+            (reason,), (Line(sp.log(Symbol("mass")), log_mass),), (Quantity("log_mass", log_mass),)
+        )
+
+    def _marginal(self, unknown: Symbol) -> Iterator[Step]:
+        box = self.found.box
+        if unknown in self.marginals:
+            return
+        others = {u: domain for u, domain in box.items() if u != unknown}
+        for stages, log_density in integrated(self.joint, others, self.signs):
+            if log_density is None or any(match.needs or match.cut for _, match in stages):
+                continue
+            density, match = self._named(log_density, unknown, box[unknown], f"posterior.{unknown}")
+            self.marginals[unknown] = match.log_density(self.signs) if match else log_density
+            yield Step(
+                ("Integrate out ", *listed(list(others)), *self._giving(match, unknown)),
+                (Line(density_of(unknown, SAMPLE), density),),
+                (Quantity("posterior.density", density, unknown),),
+            )
+            return
+
+    def _named(
+        self, log_density: Expr, v: Symbol, domain: Domain, key: str
+    ) -> tuple[Expr, Match | None]:
+        """The density in the catalogue's form if it has one, and else as a product."""
+        match = recognise(log_density, v, domain, self.signs, cut=False)
+        if match is None or match.needs:
+            return exponentiated(log_density, self.signs), None
+        self._name(key, match)
+        return match.density, match
+
+    def _giving(self, match: Match | None, variable: Symbol) -> Prose:
+        if match is None:
+            return ()
+        lines = [_defined(Symbol(name), value) for name, value in match.values.items()]
+        pairs = [w for line in lines for w in (", ", line.left, " = ", line.right)]
+        return (". That gives ", *_is(match, variable), ", with its ", *pairs[1:])
+
+    def _moments(
+        self, kind: str, v: Symbol, laws: list[Law], first: Law | None = None
+    ) -> Iterator[Step]:
+        laws = [first, *laws] if first else laws
+        mean, square = (expectation(v**n, laws, self.signs) for n in (1, 2))
+        found = {"mean": mean}
+        if mean and square:
+            found["variance"] = square[0] - mean[0] ** 2, square[1]
+        for (name, moment), operator in zip(found.items(), ("E", "Var"), strict=False):
+            if moment is None or length(value := shortest(moment[0])) > LONGEST_MOMENT:
+                yield Step((f"The {kind} {name} of ", v, " is left to quadrature"))
+                return
+            route = ", averaging that of the likelihood over the posterior" if first else ""
+            yield Step(
+                (
+                    f"The {kind} {name}",
+                    *(() if first else (" of ", v)),
+                    route,
+                    *_needing(moment[1]),
+                ),
+                (Line(density_of(v, SAMPLE, operator=operator), value),),
+                (Quantity(f"{kind}.{name}", value, None if first else v, moment[1]),),
+            )
+
+    def _predictive(self) -> Iterator[Step]:
+        problem, x, family = self.problem, self.x, self.problem.family
+        known = [s for s in domains(family) if s not in problem.unknowns]
+        reach, box = hull(family.support, family, known), dict(self.found.box)
+        signs = self.signs.within({x: (reach.lo, reach.hi)})
+        for unknown in (u for u in box if u in family.support.free_symbols):
+            domain = order.room(unknown, box[unknown], family, problem.statistics)[0]
+            extremes = {s.symbol: x for s in problem.statistics.within(domain.lo, domain.hi)}
+            box[unknown] = replace(
+                domain, lo=domain.lo.xreplace(extremes), hi=domain.hi.xreplace(extremes)
+            )
+        for stages, log_density in integrated(self.joint + problem.log_density, box, signs):
+            # A whole family lacks what it needs only where its mass is infinite, and this is not.
+            sure = box == self.found.box and not any(match.cut for _, match in stages)
+            if log_density is None or (any(match.needs for _, match in stages) and not sure):
+                continue
+            density, match = self._named(expand_logs(log_density, signs), x, reach, "predictive")
+            self.predictive = match.log_density(signs) if match else shortest(log_density)
+            reason = "One more observation leaves the features as they are, so its density, "
+            reason += "averaged over the posterior, is a ratio of two masses"
+            yield Step(
+                (reason, *self._giving(match, x)),
+                (Line(density_of(x, SAMPLE), density),),
+                (Quantity("predictive.density", density),),
+            )
+            yield from self._moments(
+                "predictive", x, self.laws, Law(x, problem.log_density, family.support)
+            )
+            return
+        yield Step(("The predictive density is left to quadrature",))

@@ -1,0 +1,151 @@
+"""Read what the caller gave as a prior, and build the ones that come from the likelihood."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Symbol
+
+from .. import families
+from ..algebra.features import ONE, exponentiated
+from ..model.domain import WORDS, Domain
+from ..model.family import Family
+from ..model.formula import adopt, names_in
+from ..model.parameters import reading
+from ..model.prior import Factor, Prior, join
+from ..model.space import hull
+from ..model.validate import check_sign, validate
+from ..model.vocabulary import shown
+from ..runtime import ModelError
+from .conjugate import conjugacy, room
+from .information import jeffreys
+from .problem import Problem
+
+WORDS_FOR_PRIORS = ("conjugate", "flat", "jeffreys")
+
+
+def word(given: object) -> str:
+    """The kind of prior that this names, or nothing."""
+    text = given.strip().casefold() if isinstance(given, str) else ""
+    return text if text in WORDS_FOR_PRIORS else ""
+
+
+def build(likelihood: Family, given: Mapping[Symbol, object]) -> Prior:
+    """Unknowns that are given the same word share one joint prior of that kind."""
+    words = {unknown: word(value) for unknown, value in given.items()}
+    factors = []
+    for unknown in (u for u in given if not words[u]):
+        with reading(f"The prior of {unknown}"):
+            factors.append(_read(likelihood, unknown, given[unknown]))
+    for kind in WORDS_FOR_PRIORS:
+        unknowns = [u for u in likelihood.symbols.values() if words.get(u) == kind]
+        if unknowns and kind == "conjugate":
+            factors += _conjugate(likelihood, unknowns)
+        elif unknowns:
+            density = jeffreys(likelihood, unknowns) if kind == "jeffreys" else ONE
+            factors.append(_kernel(likelihood, unknowns, density, kind))
+    return join(likelihood, factors)
+
+
+def _kernel(
+    likelihood: Family, unknowns: Sequence[Symbol], density: sp.Expr, origin: str
+) -> Factor:
+    return Factor(density, {u.name: likelihood.params[u.name] for u in unknowns}, {}, origin)
+
+
+def _read(likelihood: Family, unknown: Symbol, given: object) -> Factor:
+    if isinstance(given, str):
+        given = _from_catalogue(given, likelihood, unknown) or given
+    if isinstance(given, Family):
+        validate(given)
+        return Factor.of(unknown.name, given)
+    if not isinstance(given, str | sp.Expr):
+        raise ModelError(
+            f"It is the {type(given).__name__} {shown(given)}. Give a Family, a formula in the "
+            f"parameters, or one of: {', '.join(map(repr, WORDS_FOR_PRIORS))}."
+        )
+    density = adopt(given, likelihood.symbols)
+    others = {name: domain for name, domain in likelihood.params.items() if name != unknown.name}
+    mentioned = {s.name for s in density.free_symbols}
+    support = hull(likelihood.params[unknown.name], likelihood)
+    params = {name: hull(d, likelihood) for name, d in others.items() if name in mentioned}
+    check_sign(Family(density, support=support, params=params, variable=unknown))
+    return _kernel(likelihood, [unknown], density, "formula")
+
+
+def _from_catalogue(text: str, likelihood: Family, unknown: Symbol) -> Family | None:
+    """`gamma` or `gamma(alpha=2, beta=1)`. A parameter that is left out is renamed alpha_0."""
+    match = re.fullmatch(r"\s*([^\W\d][\w\- ]*?)\s*(?:\((.*=.*)\))?\s*", text, re.DOTALL)
+    if match is None or (match[2] is None and re.split(r"\W", match[1])[0] in likelihood.params):
+        return None
+    family = families.get(match[1])
+    values = dict(_keywords(match[2] or ""))
+    rest = {name: f"{name}_0" for name in family.params if not {name, name + "_"} & set(values)}
+    # In sigma/sqrt(kappa_0), sigma is the likelihood's, and kappa_0 is taken to be positive.
+    domains: dict[str, Domain] = {}
+    for names in map(names_in, values.values()):
+        domains |= {name: WORDS["positive"] for name in names if len(names) > 1}
+        domains |= {
+            n: hull(likelihood.params[n], likelihood) for n in names if n in likelihood.params
+        }
+    return family(name=None, variable=unknown, params=domains, **rest, **values)
+
+
+def _keywords(text: str) -> Iterator[tuple[str, str]]:
+    for item in re.split(r",(?=\s*\w+\s*=(?!=))", text) if text else ():
+        name, equals, value = item.partition("=")
+        if not equals:
+            raise ModelError(f"{shown(item)} has no name. Write each parameter as name=value.")
+        yield name.strip(), value.strip()
+
+
+def _conjugate(likelihood: Family, unknowns: Sequence[Symbol]) -> list[Factor]:
+    """The family of the posterior under a flat prior; or else the likelihood of imagined data."""
+    problem = Problem.of(likelihood, unknowns)
+    found = conjugacy(problem, sp.S.Zero, mark="0")
+    if found is None:
+        return [_imagined(problem)]
+    declared = {s.name: d for s, d in found.ranges.items()} | dict(likelihood.params)
+    factors = []
+    for unknown, match in found.stages:
+        domain = found.box[unknown]
+        used = (match.density.free_symbols | domain.free_symbols) - {unknown}
+        params = {name: d for name, d in declared.items() if name in {s.name for s in used}}
+        source = None
+        if match.share is not None:
+            source = Family(
+                match.density,
+                support=domain,
+                params=params,
+                variable=unknown,
+                name=match.family.name,
+            )
+        factors.append(
+            Factor(match.density, {unknown.name: domain}, params, "conjugate", bool(source), source)
+        )
+    return factors
+
+
+def _imagined(problem: Problem) -> Factor:
+    """n₀ observations whose statistics are hyperparameters, as Diaconis and Ylvisaker have it."""
+    family, statistics, unknowns = problem.family, problem.statistics, problem.unknowns
+    moving = sp.Add(*(term for term in sp.Add.make_args(problem.mean) if statistics.tied(term)))
+    tied = any(statistics.tied(each.term) for each in statistics.within(problem.mean))
+    if tied or room(problem)[1] or family.support.free_symbols & set(unknowns):
+        raise ModelError(
+            f"The {family.name} likelihood has no sufficient statistics for "
+            f"{', '.join(map(str, unknowns))} that a prior could share, so it has no conjugate "
+            "prior. Give a prior, or declare a parameter known."
+        )
+    count = Symbol("n_0", positive=True)
+    params, symbols = {count.name: WORDS["positive"]}, {}
+    for each in statistics.within(moving):
+        sign = statistics.signs(each.symbol)
+        name = f"{each.symbol}_0"
+        params[name] = WORDS[{1: "positive", -1: "negative"}.get(sign or 0, "real")]
+        symbols[each.symbol] = Symbol(name, **params[name].assumptions)
+    density = exponentiated(count * moving.xreplace(symbols), statistics.signs)
+    return replace(_kernel(family, unknowns, density, "conjugate"), params=params)

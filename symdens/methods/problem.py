@@ -1,0 +1,179 @@
+"""From a density, and a prior if there is one, to the logarithm of their product in statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..model.family import Family
+from ..model.prior import Factor, Prior
+from ..model.space import signs_of
+from ..model.statistics import Statistics
+from ..model.weighing import log_density
+from ..record.steps import (
+    Claim,
+    Given,
+    Jeffreys,
+    Line,
+    LogLikelihood,
+    N,
+    Name,
+    Normalised,
+    Over,
+    Prose,
+    Step,
+)
+
+LOGLIK, SAMPLE = Symbol("ℓ"), Symbol("X")
+_ORIGINS = {
+    "given": "The prior of ",
+    "formula": "Up to a constant, the prior of ",
+    "flat": "A flat prior for ",
+    "jeffreys": "Jeffreys's prior, the root of the determinant of the Fisher information, for ",
+    "conjugate": "With the likelihood's own features, a conjugate prior for ",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`mean`, in statistics, is the sample mean of `log_density`."""
+
+    family: Family
+    prior: Prior | None
+    unknowns: tuple[Symbol, ...]
+    log_density: Expr
+    statistics: Statistics
+    mean: Expr
+
+    @staticmethod
+    def of(family: Family, unknowns: Sequence[Symbol], prior: Prior | None = None) -> Problem:
+        log_p = log_density(family)
+        statistics = Statistics(
+            family.variable, unknowns, signs_of(family).within({N: (sp.S.One, sp.oo)})
+        )
+        mean = statistics.about_the_means(statistics.mean(log_p, centre=True))
+        return Problem(family, prior, tuple(unknowns), log_p, statistics, mean)
+
+    @property
+    def penalty(self) -> Expr:
+        """Each observation's share of the log-prior, without its constant."""
+        log_prior = self.prior.log_density if self.prior else sp.S.Zero
+        return log_prior.as_independent(*self.unknowns, as_Add=True)[1] / N
+
+    @property
+    def term(self) -> Expr:
+        """What is averaged to give the `objective`."""
+        return self.log_density + self.penalty
+
+    @property
+    def objective(self) -> Expr:
+        return self.mean + self.penalty
+
+    @property
+    def name(self) -> Symbol:
+        """What the steps call the objective."""
+        return Symbol("J") if self.prior else LOGLIK
+
+
+def density_of(subject: Sequence[Expr] | Expr, *conditions: Expr, operator: str = "p") -> Expr:
+    """p(subject | conditions), for display."""
+    subjects = [subject] if isinstance(subject, Expr) else subject
+    return Given(Symbol(operator), sp.Tuple(*subjects), *conditions)
+
+
+def opening(problem: Problem) -> list[Step]:
+    """The likelihood, its logarithm, the sufficient statistics, and the prior."""
+    family, mean, statistics = problem.family, problem.mean, problem.statistics
+    given = problem.unknowns if problem.prior else ()
+    p, likelihood = density_of(family.variable, *given), density_of(SAMPLE, *given)
+    steps = [
+        Step(
+            (
+                "The likelihood of ",
+                N,
+                " independent observations is the product of their densities",
+            ),
+            (Line(p, family.density), Line(likelihood, Over(Symbol("product"), p))),
+            (Normalised(),),
+        ),
+        Step(
+            (
+                "Take logarithms, and write the log-likelihood per observation, ",
+                LOGLIK,
+                " = ",
+                sp.log(likelihood),
+                " / ",
+                N,
+                ", in sample means",
+            ),
+            (
+                Line(sp.log(p), problem.log_density),
+                Line(LOGLIK, mean),
+                *_variances(mean, statistics),
+            ),
+            (LogLikelihood(mean),),
+        ),
+        _sufficiency(statistics, mean),
+    ]
+    if prior := problem.prior:
+        steps += [_prior(factor, prior) for factor in prior.factors]
+    return steps
+
+
+def _prior(factor: Factor, prior: Prior) -> Step:
+    subject = tuple(prior.family.symbols[name] for name in factor.supports)
+    given = [u for u in prior.unknowns if u not in subject and u.name in factor.params]
+    reason: Prose = (_ORIGINS[factor.origin], *listed(subject))
+    if factor.source and factor.source.name != "custom":
+        reason += (", of the ", Name(factor.source.name), " family")
+    cut = any(name in prior.restricted for name in factor.supports)
+    if cut:
+        reason += (", restricted to the values that the likelihood allows",)
+    line = Line(
+        density_of(subject, *given), factor.density, "=" if factor.normalised and not cut else "∝"
+    )
+    claims: list[Claim] = [Normalised(factor.source)] if factor.source else []
+    claims += [Jeffreys(subject, factor.density)] if factor.origin == "jeffreys" else []
+    return Step(reason, (line,), tuple(claims))
+
+
+def _variances(mean: sp.Expr, statistics: Statistics) -> list[Line]:
+    return [
+        Line(
+            each.symbol, Over(Symbol("mean"), (each.term - statistics.name("mean", each.term)) ** 2)
+        )
+        for each in statistics.within(mean)
+        if each.kind == "var"
+    ]
+
+
+def _sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:
+    used = statistics.within(mean)
+    tied = [each.symbol for each in used if statistics.tied(each.term)]
+    if tied:
+        return Step(
+            (
+                "An unknown stays inside ",
+                *listed(tied),
+                ", so no sufficient statistics separate out",
+            )
+        )
+    moving = sp.Add(*(term for term in sp.Add.make_args(mean) if statistics.tied(term)))
+    needed = [each.symbol for each in statistics.within(moving)]
+    lo, hi = statistics.signs.ranges[statistics.x]
+    if statistics.tied(lo):
+        needed.append(statistics.name("min", statistics.x))
+    if statistics.tied(hi):
+        needed.append(statistics.name("max", statistics.x))
+    verb = " are sufficient" if len(needed) > 1 else " is sufficient"
+    return Step(("The unknowns meet the data nowhere else, so ", *listed(needed), verb))
+
+
+def listed(items: Sequence[sp.Expr]) -> list[str | sp.Expr]:
+    parts: list[str | sp.Expr] = []
+    for i, item in enumerate(items):
+        parts += [" and " if i == len(items) - 1 else ", ", item] if i else [item]
+    return parts

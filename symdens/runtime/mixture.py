@@ -1,0 +1,170 @@
+"""The predictive density by quadrature: the likelihood of one point, averaged over a posterior."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from math import inf, sqrt
+from typing import Any
+
+import numpy as np
+
+from .adaptive import integrate
+from .arithmetic import FLOAT, Arithmetic, Values
+from .axis import Axis
+from .levels import Levels, Points, along
+from .model import Model
+from .outline import LOST
+from .rule import Rule
+from .tabulated import Tabulated, settled
+from .tails import Floats
+
+_TERMS = 2**19  # at a time
+
+
+class Mixture:
+    """A level in x. It reuses the posterior's nodes, and adapts to x where they will not do."""
+
+    def __init__(
+        self,
+        model: Model,
+        known: Values,
+        posterior: Levels,
+        rule: Rule,
+        axes: Sequence[Axis],
+        rounding: float,
+    ) -> None:
+        self.model, self.known, self.posterior = model, known, posterior
+        self.rule, self.axes, self.rounding = rule, axes, rounding
+        self.density = Levels(self._log_density, known, self._supported)
+        # Where x meets a kink or an end of the support, no fixed nodes will do.
+        self.smooth = not (model.reach or model.breaks)
+
+    def _log_density(self, arithmetic: Arithmetic, values: Values) -> Any:
+        return arithmetic.call(self.model.log_density, values)
+
+    def _supported(self, values: Values) -> Any:
+        return FLOAT.call(self.model.support, values).contains(values[self.model.variable])
+
+    def __call__(self, rows: Any, x: Floats, aim: Floats) -> tuple[Floats, Floats]:
+        (value, noise), aims = np.full((2, x.size), inf), np.repeat(aim, x.shape[1])
+        if self.smooth:
+            step = max(_TERMS // self._nodes[1].size, 1)
+            for block in (slice(start, start + step) for start in range(0, x.size, step)):
+                value[block], noise[block] = self._fixed(x.ravel()[block])
+            centre = {axis.name: np.full(x.shape, axis.centre) for axis in self.axes}
+            own, rounding = (
+                e.ravel() for e in self.density(centre | {self.model.variable: x}, inf + aim)
+            )
+            noise += np.nan_to_num(
+                rounding * np.minimum((1 + np.abs(value)) / (1 + np.abs(own)), 1), posinf=0
+            )
+        if (again := (noise > aims) | (not self.smooth)).any():
+            adaptive = along(self._joint, self.model.variable, {}, self.axes)
+            found = adaptive(np.zeros(again.sum(), int), x.reshape(-1, 1)[again], aims[again])
+            value[again], noise[again] = found[0][:, 0] - self.rule.log_mass[0], found[1][:, 0]
+        return value.reshape(x.shape), noise.reshape(x.shape)
+
+    def _joint(self, points: Points, aim: Floats) -> tuple[Floats, Floats]:
+        unknowns = {axis.name: points[axis.name] for axis in self.axes}
+        return _product(self.posterior(unknowns, aim), self.density(points, aim))
+
+    @cached_property
+    def _nodes(self) -> tuple[Points, Floats, Rule | None]:
+        """The posterior's nodes, the logarithm of its density there, and the inner rule."""
+        rule, outer = self.rule, self.axes[0].name
+        if len(self.axes) == 1:
+            return {outer: rule.x}, np.log(rule.density), None
+        axis, given = self.axes[1], {outer: rule.x.ravel()}
+        inner = integrate(
+            along(self.posterior, axis.name, given),
+            axis,
+            np.full(rule.x.size, self.rounding),
+            inner=True,
+        )
+        weight = np.log(inner.density) + np.log(rule.density.ravel()[inner.row, None])
+        return {outer: given[outer][inner.row, None], axis.name: inner.x}, weight, inner
+
+    def _fixed(self, x: Floats) -> Floats:
+        (nodes, weight, _), variable = self._nodes, self.model.variable
+        values = self.known | nodes | {variable: x[:, None, None]}
+        logs = np.fmax(
+            FLOAT.call(self.model.log_density, values) + weight + 0 * values[variable], -inf
+        )
+        top = np.clip(logs.max((1, 2)), -1e300, 1e300)
+        terms = np.exp(logs - top[:, None, None])
+        total = self._sums(terms)[0]
+        # What the density itself lacks in smoothness divides out, so only the rest is error.
+        error = self._sums(terms - total[:, None, None] * np.exp(weight))[1]
+        doubt = np.fmin(error / np.abs(total), 1)
+        # The nodes have lost sight of the integrand if most of it lies at their rim.
+        return np.array([np.fmax(top + np.log(total), -inf), np.where(doubt > 1e-2, LOST, doubt)])
+
+    def _sums(self, terms: Floats) -> tuple[Floats, Floats]:
+        error, inner = np.zeros(len(terms)), self._nodes[2]
+        if inner:
+            terms, errors = (e.reshape(len(terms), *self.rule.x.shape) for e in inner.sums(terms))
+            error = np.abs(self.rule.sums(errors)[0][:, 0])
+        total, own = self.rule.sums(terms)
+        return total[:, 0], own[:, 0] + error
+
+    def average(self, log_weight: Callable[[Arithmetic, Values], Any]) -> float:
+        """The posterior mean of a positive function of the likelihood's own mean and variance."""
+        moments = self.model.moments
+        assert moments
+        weight = Levels(lambda a, values: log_weight(a, a.call(moments, values)), self.known)
+
+        def joint(points: Points, aim: Floats) -> tuple[Floats, Floats]:
+            return _product(self.posterior(points, aim), weight(points, aim))
+
+        first, *inner = self.axes
+        rule = settled(
+            integrate(along(joint, first.name, {}, inner), first, self.rounding),
+            "predictive moment",
+        )
+        return float(np.exp(rule.log_mass[0] - self.rule.log_mass[0]))
+
+
+def _product(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    value = a[0] + b[0]
+    return value, np.where((a[0] == -inf) & (a[1] == 0), 0, a[1] + b[1])
+
+
+class Predictive(Tabulated):
+    """Its moments need no integral over x if those of the likelihood have formulas."""
+
+    def __init__(self, mixture: Mixture, axis: Axis) -> None:
+        super().__init__(mixture, axis, mixture.rounding, "predictive density", shift=0.0)
+        self._mixture = mixture
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _mean(self) -> float:
+        mixture = self._mixture
+        if mixture.model.moments is None:
+            return super()._mean
+        there = FLOAT.call(
+            mixture.model.moments,
+            mixture.known | {a.name: FLOAT.number(a.centre) for a in mixture.axes},
+        )
+        if "log_mean" in there and mixture.average(lambda _, m: m["log_mean"]) == inf:
+            return inf
+        centre, unit = float(there["mean"]), float(np.sqrt(there["variance"]))
+
+        def side(sign: int) -> float:  # z is the difference of two smooth, positive halves
+            return mixture.average(
+                lambda a, m: sign * a.names["arcsinh"]((m["mean"] - centre) / unit)
+            )
+
+        return centre + unit * (side(1) - side(-1)) / 2
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _std(self) -> float:
+        if self._mixture.model.moments is None or not abs(mean := self._mean) < inf:
+            return super()._std
+        return sqrt(
+            self._mixture.average(
+                lambda a, m: a.names["log"](m["variance"] + (m["mean"] - mean) ** 2)
+            )
+        )

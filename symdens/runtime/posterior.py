@@ -1,0 +1,203 @@
+"""The posterior that users hold, and the pass over the data that gives it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from math import isnan, prod
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import FLOAT, Values
+from .closed import Closed, updated
+from .data import as_floats, as_sample, blame_a_datum, checked
+from .distribution import Distribution
+from .errors import DataError, NoSolutionError, SymdensError
+from .interval import Interval
+from .ledger import Ledger
+from .model import Model
+from .numerical import ImproperError, Numerical
+from .sample import Sample
+from .tabulated import refined
+
+_OUTSIDE = (
+    "The updated hyperparameters are outside their domains, so the posterior is improper or "
+    "degenerate. Use a proper prior, or more data."
+)
+
+
+def infer(model: Model, data: Any, given: Mapping[str, Any]) -> Posterior:
+    """The posterior, given the values of the constants."""
+    known = model.accept(given, model.known)
+    return _updated(model, known, Ledger.empty(model, known), None, data)
+
+
+@np.errstate(all="ignore")
+def _updated(
+    model: Model, known: Values, before: Ledger, kept: Sample | None, data: Any
+) -> Posterior:
+    raw, reach = as_sample(data, empty=True), FLOAT.call(model.reach or model.support, known)
+    if not raw.size:
+        return Posterior(model, known, before, kept)
+    # On the whole line only NaN and ±inf can be at fault, and the sums would show them.
+    unchecked = reach == Interval() and model.conjugate and before.entries
+    sample = raw if unchecked else checked(raw, reach, model.name, model.variable)
+    if model.tied:
+        kept = sample.joined(kept)
+    if ledger := Ledger.of(model, sample, known):
+        try:
+            if (posterior := Posterior(model, known, before + ledger, kept))._solved.accurate:
+                return posterior
+        except NoSolutionError:
+            if model.tied:
+                blame_a_datum(model, raw, known)
+                raise
+    sample = checked(raw, reach, model.name, model.variable)
+    if (ledger := Ledger.careful(model, sample, known, reach)) is None:
+        blame_a_datum(model, raw, known)
+        raise DataError(
+            f"The {model.name} likelihood of these data is 0 or infinite. Check their extremes."
+        )
+    return Posterior(model, known, before + ledger, kept)
+
+
+class Posterior:
+    """The distribution of the unknowns after `n` observations.
+
+    It keeps statistics of the data. It keeps a copy of the data only if no statistics suffice.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, model: Model, known: Values, ledger: Ledger, kept: Sample | None) -> None:
+        self._model, self._known, self._ledger, self._kept = model, known, ledger, kept
+        self._marginals: dict[str, Distribution] = {}
+        closed = Closed(model, ledger, known) if model.conjugate else None
+        # Where the formulas do not hold the mass may still be finite, which quadrature settles.
+        try:
+            self._solved = closed if closed and closed.valid else self._numerical
+        except NoSolutionError as error:
+            if closed is None or isinstance(error, ImproperError):
+                raise
+            raise ImproperError(_OUTSIDE) from None
+
+    @cached_property
+    def _numerical(self) -> Numerical:
+        if len(self._model.unknowns) > 2:
+            raise ImproperError(_OUTSIDE)
+        return Numerical(self._model, self._ledger, self._known, self._kept)
+
+    @property
+    def n(self) -> int:
+        return self._ledger.size
+
+    @property
+    def constants(self) -> dict[str, float]:
+        return {self._model[name].label: float(value) for name, value in self._known.items()}
+
+    @cached_property
+    def params(self) -> dict[str, float]:
+        """The updated hyperparameters of a recognised posterior."""
+        values = updated(self._model, self._known | self._ledger.values)
+        return {name: float(value) for name, value in values.items()}
+
+    @cached_property
+    def mean(self) -> dict[str, float]:
+        """Of each unknown: ±inf if one tail diverges, and NaN if both do."""
+        return self._moments("mean", "mean")
+
+    @cached_property
+    def variance(self) -> dict[str, float]:
+        return self._moments("variance", "var")
+
+    def _moments(self, key: str, method: str) -> dict[str, float]:
+        found = {p: self._solved.moment(f"{key} {p.name}") for p in self._model.unknowns}
+        return {
+            p.label: getattr(self.marginal(p.name), method)() if isnan(value) else value
+            for p, value in found.items()
+        }
+
+    @cached_property
+    def log_evidence(self) -> float:
+        """ln p(data). An improper prior has none, so then this raises NoSolutionError."""
+        if self._model.normalised:
+            return self._solved.log_mass
+        try:
+            prior = Posterior(
+                self._model, self._known, Ledger.empty(self._model, self._known), None
+            )
+        except ImproperError:
+            raise NoSolutionError(
+                "The prior is improper, so the data have no evidence under it. Use a proper prior."
+            ) from None
+        return self._solved.log_mass - prior._solved.log_mass
+
+    @np.errstate(all="ignore")
+    def marginal(self, name: str | None = None) -> Distribution:
+        """The distribution of one unknown; if there is only one, it need not be named."""
+        unknowns = self._model.unknowns
+        found = [each for each in unknowns if name in (each.name, each.label, None)]
+        if len(found) != 1:
+            raise SymdensError(f"Name one of the unknowns: {', '.join(p.label for p in unknowns)}.")
+        if (key := found[0].name) not in self._marginals:
+            self._marginals[key] = self._solved.marginal(key) or self._numerical.marginal(key)
+        return self._marginals[key]
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def predictive(self) -> Distribution:
+        """The distribution of one more observation."""
+        support = FLOAT.call(self._model.reach or self._model.support, self._known)
+        return self._solved.predictive(support) or self._numerical.predictive(support)
+
+    def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
+        """For each unknown, the credible interval that leaves out equal tails."""
+        if not 0 < level < 1:
+            raise SymdensError(
+                f"The level is {level!r}, but must lie between 0 and 1, as 0.95 does."
+            )
+        ends = [(1 - level) / 2, (1 + level) / 2]
+        return {
+            p.label: tuple(self.marginal(p.name).ppf(ends).tolist()) for p in self._model.unknowns
+        }
+
+    @np.errstate(all="ignore")
+    def logpdf(self, /, **point: Any) -> Any:
+        """The joint log-density; pass each unknown by name, as a number or an array."""
+        unknowns = self._model.unknowns
+        given = {p.name: point.get(p.name, point.get(p.label)) for p in unknowns}
+        if len(point) != len(unknowns) or any(value is None for value in given.values()):
+            raise SymdensError(f"Pass each unknown by name: {', '.join(given)}.")
+        if len(unknowns) == 1:
+            return self.marginal().logpdf(as_floats(*given.values()))
+        arrays = np.broadcast_arrays(*map(as_floats, given.values()))
+        points = {name: each.reshape(-1, 1) for name, each in zip(given, arrays, strict=True)}
+        levels = self._solved.joint()
+        value = refined(
+            lambda i, aim: levels({k: v[i] for k, v in points.items()}, aim), arrays[0].size, 1e-9
+        )
+        inside = np.all(
+            [self._solved.ranges[name].contains(each) for name, each in points.items()], 0
+        )
+        missing = np.isnan(list(points.values())).any(0)
+        return np.select([missing, inside], [np.nan, value], -np.inf).reshape(arrays[0].shape)[()]
+
+    def pdf(self, /, **point: Any) -> Any:
+        return np.exp(self.logpdf(**point))
+
+    @np.errstate(all="ignore")
+    def rvs(self, size: Any = None, random_state: Any = None) -> dict[str, Any]:
+        """Joint draws of the unknowns. `random_state` is what `np.random.default_rng` takes."""
+        shape = () if size is None else tuple(np.atleast_1d(size))
+        draws = self._solved.draws(self.marginal, prod(shape), np.random.default_rng(random_state))
+        return {each.label: draws[each.name].reshape(shape)[()] for each in self._model.unknowns}
+
+    def update(self, more: Any) -> Posterior:
+        """The posterior after these observations too. This one stays as it is."""
+        return _updated(self._model, self._known, self._ledger, self._kept, more)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Posterior, (self._model, self._known, self._ledger, self._kept)
+
+    def __repr__(self) -> str:
+        return f"Posterior(mean={self.mean!r}, variance={self.variance!r}, n={self.n})"

@@ -1,0 +1,50 @@
+"""Verify a point estimate and its generated code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+from ..record.estimation import Estimation
+from ..record.verdicts import Reference, Verdict, weakest
+from . import code, simulation
+from .cases import NO_MAXIMUM, Case, Trial, solved
+from .steps import Judge
+from .whole import Verifier
+
+
+class PointVerifier(Verifier):
+    record: Estimation
+
+    @cached_property
+    def _solved(self) -> tuple[list[Case], list[Trial]]:
+        return solved(self.record, self.module, self.oracle, self.seed)
+
+    @property
+    def samples(self) -> list[Trial]:
+        return [case.trial for case in self._solved[0]]
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.record, self.oracle, [*self.trials, *self.samples[:1]], self._solved[0])
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        return [
+            code.with_estimate(self.reference(case.trial), self.record, self.oracle, case)
+            for case in self._solved[0]
+        ]
+
+    def checks(self) -> dict[str, Callable[[], Verdict]]:
+        return super().checks() | {"fit": self._fit, "recovery": self._recovery}
+
+    def _fit(self) -> Verdict:
+        honest = code.honesty(self.record, self.module, self.oracle, *self._solved)
+        return weakest([self.values["fit"], honest])
+
+    def _recovery(self) -> Verdict:
+        verdict = NO_MAXIMUM
+        for trial in self.samples:
+            if verdict.status == "undecided":
+                verdict = simulation.recovery(self.record, self.module, trial.member, self.seed)
+        return verdict
