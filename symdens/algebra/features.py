@@ -32,8 +32,9 @@ def features(e: Expr, t: Symbol, signs: Signs) -> Parts:
     """Multiply everything out in t, and make each polynomial under a logarithm monic.
 
     >>> t, s = sp.symbols("t s", positive=True)
-    >>> features(sp.log(1 + t / s) - (t - 1) ** 2, t, Signs({}))
-    {t**2: -1, t: 2, 1: -log(s) - 1, log(s + t): 1}
+    >>> parts = features(sp.log(1 + t / s) - (t - 1) ** 2, t, Signs({}))
+    >>> sorted(parts.items(), key=str)
+    [(1, -log(s) - 1), (log(s + t), 1), (t**2, -1), (t, 2)]
     """
 
     def split(e: Expr) -> Parts:

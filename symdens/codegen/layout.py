@@ -45,7 +45,11 @@ def listing(head: str, items: list[str], tail: str, indent: int = 4) -> list[str
         if item.startswith("["):
             rows += listing("[", _top_level(item[1:-1], ", "), "],", indent + 4)
         else:
-            rows += _wrapped(item + ",", indent + 4)
+            first, *more = _wrapped(item + ",", indent + 4)
+            if more:
+                first, *more = _wrapped(item + ",", indent + 8)
+                first = first[4:]
+            rows += [first, *more]
     return [margin + head, *rows, margin + tail]
 
 

@@ -89,7 +89,7 @@ def source(module: str, reference: Reference, prior: bool) -> str:
         return listing(f"{name} = {{", [f"{text(k)}: {v!r}" for k, v in values.items()], "}", 0)
 
     lines = [
-        f'"""Tests of {module}. The values come from the density as given, in 100-digit mpmath."""',
+        '"""The expected values come from the density as given, in 100-digit mpmath."""',
         "",
         "from pytest import approx, raises",
         "from scipy.stats import binomtest" + ", chi2" * bool(reference.estimate),

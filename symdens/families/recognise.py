@@ -156,7 +156,9 @@ def _changes(
 
 
 def _candidates(domain: Domain) -> list[str]:
-    return [name for name in names() if get(name).support.integer == domain.integer]
+    """In the catalogue's order, but with Erlang's after the gamma: real parameters say more."""
+    found = [name for name in names() if get(name).support.integer == domain.integer]
+    return sorted(found, key=lambda name: any(d.integer for d in get(name).params.values()))
 
 
 @cache
@@ -305,10 +307,7 @@ def _needs(family: Family, values: Mapping[str, Expr], signs: Signs) -> tuple[Ex
         if isinstance(value, sp.atan2):
             continue
         roots = [p.base for p in sp.Mul.make_args(value) if p.is_Pow and not p.exp.is_integer]
-        gaps += [
-            *roots,
-            *(gap for gap in (value - domain.lo, domain.hi - value) if not gap.has(oo)),
-        ]
+        gaps += [*roots, *domain.gaps(value)]
     support = family.support
     if support.lo.free_symbols and support.hi.free_symbols:
         gaps.append(

@@ -46,8 +46,10 @@ class Conjugacy:
     @property
     def needs(self) -> tuple[Expr, ...]:
         """What has to be positive for the matches to hold."""
-        gaps = [gap for s, d in self.ranges.items() for gap in (s - d.lo, d.hi - s)]
-        gaps += [d.hi - d.lo for d in self.box.values() if not (d.hi - d.lo).is_positive]
+        gaps = [gap for s, d in self.ranges.items() for gap in d.gaps(s)]
+        gaps += [
+            w for d in self.box.values() if not (w := d.hi - d.lo + int(d.integer)).is_positive
+        ]
         gaps += [need for _, match in self.stages for need in match.needs]
         return tuple(gap for gap in gaps if not gap.has(oo, -oo))
 

@@ -80,6 +80,11 @@ class Domain:
                 answers.append(gap.is_nonnegative if closed else gap.is_positive)
         return False if False in answers else None if None in answers else True
 
+    def gaps(self, value: sp.Expr) -> list[sp.Expr]:
+        """Expressions that are positive if the value is an inner point, or an integer member."""
+        ends = ((self.lo, value - self.lo), (self.hi, self.hi - value))
+        return [gap + int(self.integer) for end, gap in ends if not _is_infinite(end)]
+
     def _map_ends(self, function: Callable[[sp.Expr], sp.Expr]) -> Domain:
         lo, hi = (end if _is_infinite(end) else function(end) for end in (self.lo, self.hi))
         return replace(self, lo=lo, hi=hi)

@@ -23,7 +23,7 @@ TOLERANCE = 1e-11  # of a cell's interpolant, as a share of the whole mass
 
 @dataclass(frozen=True)
 class Tails:
-    """For each row, below and above: a power law from the point `cut` on, its mass and its error."""
+    """For each row, below and above: a power law from `cut` on, with its mass and its error."""
 
     cut: Floats
     power: Floats
