@@ -80,3 +80,36 @@ def exact_peak(loglik, start):
             named = (dict(zip(start, map(float, row), strict=True)) for row in (point, errors))
             return *named, float(f(point))
     raise AssertionError(f"There is no stationary point near {start}.")
+
+
+@cache
+def inferred(family, /, **prior):
+    return sd.derive_posterior(family, prior)
+
+
+@cache
+def modal(family, /, **prior):
+    return sd.derive_map(family, prior)
+
+
+def by_quadrature(prior, likelihood, data, cuts, new):
+    """Mean, variance, log-evidence and predictive density, from functions of mpmath numbers."""
+    c = mpmath.mp.clone()
+    c.dps = 20
+
+    @cache
+    def joint(t):
+        return prior(c, t) * c.fprod(likelihood(c, c.mpf(x), t) for x in data)
+
+    unit = max(joint(c.mpf(cut)) for cut in cuts[1:-1])  # its tolerance is absolute
+    mass, first, predictive = (
+        c.quad(lambda t, f=f: f(t) * joint(t) / unit, cuts)
+        for f in (lambda t: 1, lambda t: t, lambda t: likelihood(c, c.mpf(new), t))
+    )
+    second = c.quad(lambda t: (t - first / mass) ** 2 * joint(t) / unit, cuts)
+    return [float(v) for v in (first / mass, second / mass, c.log(mass * unit), predictive / mass)]
+
+
+def summary(posterior, new):
+    (mean,), (variance,) = posterior.mean.values(), posterior.variance.values()
+    return [mean, variance, posterior.log_evidence, posterior.predictive.pdf(new)]

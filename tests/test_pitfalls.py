@@ -7,6 +7,8 @@ import numpy as np
 import scipy.special
 import sympy as sp
 
+from symdens.runtime import special
+
 x, r = sp.symbols("x r", real=True)
 a = sp.Symbol("a", positive=True)
 
@@ -67,3 +69,13 @@ def test_findroot_solves_a_small_function_that_has_no_root():
 
 def test_scipys_lambert_w_is_complex_where_it_is_real():
     assert np.iscomplexobj(scipy.special.lambertw(1.0))
+
+
+def test_mpmaths_besselk_is_wrong_at_a_high_order():
+    c = mpmath.mp.clone()
+    c.dps = 100
+    order, z = c.mpf("-1499.98"), c.mpf(1000)
+    ours = [special.besselk(c, order + k, z) for k in (-1, 0, 1)]
+    assert abs((ours[2] - ours[0]) / (2 * order / z * ours[1]) - 1) < 1e-95  # the recurrence
+    assert abs(special.besselk(c, 0.5, z) / (c.sqrt(c.pi / 2 / z) * c.exp(-z)) - 1) < 1e-95
+    assert abs(c.besselk(order, z) / ours[1] - 1) > 1e-3

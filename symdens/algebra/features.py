@@ -28,6 +28,14 @@ def multiplied(first: Parts, second: Parts) -> Parts:
     return added({s * t: a * b} for s, a in first.items() for t, b in second.items())
 
 
+def angle_sum(function: type, free: Expr, moving: Expr) -> Parts:
+    """The sine or the cosine of free + moving, in those of `moving`."""
+    cosine, sine = (
+        (sp.cos(free), -sp.sin(free)) if function is sp.cos else (sp.sin(free), sp.cos(free))
+    )
+    return added([{sp.cos(moving): cosine}, {sp.sin(moving): sine}])
+
+
 def features(e: Expr, t: Symbol, signs: Signs) -> Parts:
     """Multiply everything out in t, and make each polynomial under a logarithm monic.
 
@@ -52,9 +60,7 @@ def features(e: Expr, t: Symbol, signs: Signs) -> Parts:
             free, moving = halves(exponent * sp.log(base))
             return {sp.exp(moving): sp.exp(free)}
         if isinstance(e, sp.sin | sp.cos):
-            b, a = halves(e.args[0])
-            cosine, sine = (sp.cos(b), -sp.sin(b)) if e.func is sp.cos else (sp.sin(b), sp.cos(b))
-            return added([{sp.cos(a): cosine}, {sp.sin(a): sine}])
+            return angle_sum(e.func, *halves(e.args[0]))
         return power(e) if e.is_Pow else {e: ONE}
 
     def halves(e: Expr) -> tuple[Expr, Expr]:

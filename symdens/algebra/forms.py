@@ -97,7 +97,19 @@ def tidy(e: Expr) -> Expr:
     if small(e) and e.count_ops() < 60:
         product = factored(e)
         forms += [product, 1 / expanded(1 / product)] if product != 0 else [product]
-    return min(forms, key=length)
+    return min((form for form in forms if _keeps_distances(e, form)), key=length)
+
+
+def _keeps_distances(before: Expr, after: Expr) -> bool:
+    """Whether no denominator has been multiplied out from a² + (b − c)², which would cancel."""
+
+    def denominators(e: Expr) -> set[Expr]:
+        return {p.base for p in e.atoms(sp.Pow) if p.exp.is_negative and p.base.is_Add}
+
+    squared = any(
+        p.base.is_Add and p.exp == 2 for d in denominators(before) for p in d.atoms(sp.Pow)
+    )
+    return not squared or denominators(after) <= denominators(before)
 
 
 def shortest(e: Expr) -> Expr:
@@ -119,7 +131,10 @@ def gathered(e: Expr) -> Expr:
         kernel = [f for f in sp.Mul.make_args(term) if not f.as_base_exp()[0].is_Atom]
         groups.setdefault(sp.Mul(*kernel), []).append(term)
     sums = [sp.Add(*terms) for terms in groups.values()]
-    return sp.Add(*(min(s, factored(s), key=length) if s.is_Add else s for s in sums))
+    pairs = [(s, factored(s) if s.is_Add else s) for s in sums]
+    return sp.Add(
+        *(min(pair, key=length) if _keeps_distances(*pair) else pair[0] for pair in pairs)
+    )
 
 
 def length(e: Expr) -> int:

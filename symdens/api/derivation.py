@@ -22,7 +22,7 @@ from ..record.verdicts import Reference, Verdict, Verification
 from ..report.pages import UNVERIFIED, as_markdown, as_text
 from ..runtime import Fit, Posterior, SymdensError
 from ..runtime.model import load
-from ..verify import claims, posterior
+from ..verify import claims, posterior, posterior_claims
 from ..verify.point import PointVerifier
 from ..verify.whole import SECONDS, Verifier
 
@@ -176,4 +176,4 @@ class PosteriorDerivation(Derivation[Inference, Posterior]):
         return bool(self.record.named)
 
     def _check(self, name: str, claim: object) -> Verdict:
-        return posterior.check(self.record, self.module, name, claim)
+        return posterior_claims.check(self.record, self.module, name, claim)

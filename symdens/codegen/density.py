@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import product
 
 import sympy as sp
@@ -47,12 +47,37 @@ def write_prior(writer: Writer, prior: Prior) -> None:
         ("landmarks", "Where the prior may have a peak.", centres),
     ):
         usable = {
-            u: [writer.stable(e) for e in values if e is not None and not e.has(*prior.unknowns)]
-            for u, values in places.items()
+            u: [e for e in v if e is not None and not e.has(*prior.unknowns)]
+            for u, v in places.items()
         }
-        if entries := {u: f"[{', '.join(map(writer.print, v))}]" for u, v in usable.items() if v}:
-            uses = [e for values in usable.values() for e in values]
-            writer.define(name, doc, uses, writer.returning(entries))
+        _write_lists(writer, name, doc, usable)
+
+
+def write_switches(writer: Writer, record: Record) -> None:
+    """Kinks, conditions and ends of the support that move with x or with another unknown."""
+    assert record.prior
+    x, support, signs = writer.x, record.family.support, writer.statistics.signs
+    gaps = [
+        *kinks(record.log_density + record.prior.density),
+        *(c.lhs - c.rhs for c in conditions(record)),
+    ]
+    gaps += [end - x for end in (support.lo, support.hi) if not end.is_infinite]
+    places = {}
+    for unknown in record.unknowns:
+        moving = [
+            g for g in gaps if g.has(unknown) and g.has(x, *(set(record.unknowns) - {unknown}))
+        ]
+        places[unknown] = [
+            e for g in moving if (e := isolate(g, sp.S.Zero, unknown, signs)) is not None
+        ]
+    _write_lists(writer, "switches", "Where the density or a condition switches.", places)
+
+
+def _write_lists(writer: Writer, name: str, doc: str, places: Mapping[Symbol, list[Expr]]) -> None:
+    texts = {u: [writer.print(writer.stable(e)) for e in values] for u, values in places.items()}
+    if entries := {u: f"[{', '.join(dict.fromkeys(v))}]" for u, v in texts.items() if v}:
+        uses = [e for values in places.values() for e in values]
+        writer.define(name, doc, uses, writer.returning(entries))
 
 
 def write_ranges(writer: Writer, record: Record) -> None:

@@ -11,7 +11,7 @@ from ..algebra.forms import factored
 from ..algebra.roots import isolate
 from ..record.inference import Closed, Inference
 from .averages import write_averages
-from .density import at_closed_ends, write_kinks, write_ranges
+from .density import at_closed_ends, write_kinks, write_ranges, write_switches
 from .layout import listing
 from .writer import Writer
 
@@ -22,12 +22,13 @@ def write_posterior(writer: Writer, record: Inference) -> dict[str, object]:
     ends = [end for domain in record.limits.values() for end in (domain.lo, domain.hi)]
     mass = [record.closed.log_mass] if record.closed else []
     statistics = writer.statistics
-    tied = any(statistics.tied(each.term) for each in statistics.within(record.mean))
+    tied = not statistics.suffice(record.mean)
     write_averages(writer, ends if tied else [record.mean, *ends, *record.updates.values(), *mass])
     if not tied:
         writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
     write_ranges(writer, record)
     write_kinks(writer, record, record.unknowns)
+    write_switches(writer, record)
     if record.moments:
         entries = dict(zip(("mean", "variance"), record.moments, strict=True))
         if statistics.signs(entries["mean"]) == 1:  # to see it diverge, past where it overflows

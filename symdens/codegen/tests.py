@@ -51,13 +51,15 @@ def test_the_posterior_matches_direct_quadrature():
     values = {
         "log_evidence": lambda name, at: posterior.log_evidence,
         "predictive": lambda name, at: posterior.predictive.pdf(at),
+        "predictive mean": lambda name, at: posterior.predictive.mean(),
+        "predictive variance": lambda name, at: posterior.predictive.var(),
         "mean": lambda name, at: posterior.mean[name],
         "variance": lambda name, at: posterior.variance[name],
         "pdf": lambda name, at: posterior.marginal(name).pdf(at),
         "cdf": lambda name, at: posterior.marginal(name).cdf(at),
     }
     for what, name, at, expected in POSTERIOR:
-        assert values[what](name, at) == approx(expected, rel=1e-8, abs=1e-8 * (what == "mean"))
+        assert values[what](name, at) == approx(expected, rel=1e-8, abs=1e-8 * ("mean" in what))
 
 
 def test_an_update_equals_one_fit_of_all_the_data():

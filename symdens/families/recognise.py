@@ -45,7 +45,8 @@ class Match:
 
     def _at(self, e: Expr, x: Expr) -> Expr:
         symbols = {self.family.symbols[name]: value for name, value in self.values.items()}
-        return e.xreplace({**symbols, self.family.variable: x})
+        moved = e.xreplace({**symbols, self.family.variable: x})
+        return moved.replace(lambda part: part.is_Add, _over_one)
 
     @property
     def share(self) -> Expr | None:
@@ -67,6 +68,11 @@ class Match:
     def log_density(self, signs: Signs) -> Expr:
         logs = self._at(log_density(self.family), self.change)
         return expand_logs(logs + sp.log(self.jacobian) - sp.log(self.share or ONE), signs)
+
+
+def _over_one(e: Expr) -> Expr:
+    """1/(b + 1) for 1 − b/(b + 1), which would cancel."""
+    return min(factored(e), e, key=length) if e.as_coeff_Add()[0] == 1 else e
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,7 @@ def _changes(
         parts = features(kernel.xreplace({v: inverse}) + stretch, t, local)
         parts = {feature.xreplace({t: T}): c for feature, c in parts.items()}
         reach = replace(domain, lo=ends[0], hi=ends[1])
-        yield change, direction * slope, parts, reach, local
+        yield _over_one(change), direction * slope, parts, reach, local
 
     yield from (itself := list(rewritten(v)))
     if domain.integer or not itself:
@@ -187,7 +193,7 @@ def _template(name: str) -> _Template | None:
 def _shape(feature: Expr) -> tuple[Expr, list[Expr]]:
     """What equal features share, and the polynomial's coefficients in which they may differ."""
     if isinstance(feature, sp.log | sp.loggamma | sp.Abs) and (p := feature.args[0].as_poly(T)):
-        head, *rest = p.all_coeffs()
+        head, *rest = (-p if isinstance(feature, sp.Abs) and p.LC().is_negative else p).all_coeffs()
         return sp.Function(type(feature).__name__ + "_of")(head * T ** p.degree()), rest
     return feature, []
 

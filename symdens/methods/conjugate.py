@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -92,13 +92,14 @@ def integrated(
             yield [(variable, match), *later], log_mass
 
 
-def conjugacy(problem: Problem, log_prior: Expr, mark: str = "N") -> Conjugacy | None:
+def conjugacy(
+    problem: Problem, log_prior: Expr, mark: str = "N", taken: Collection[str] = ()
+) -> Conjugacy | None:
     """The posterior under this prior, if the catalogue has it. New names end in the `mark`."""
     statistics, (box, _, complete) = problem.statistics, room(problem)
-    tied = any(statistics.tied(each.term) for each in statistics.within(problem.mean))
-    if tied or not complete or len(box) > MOST_UNKNOWNS:
+    if not (statistics.suffice(problem.mean) and complete) or len(box) > MOST_UNKNOWNS:
         return None
-    names = _Names(statistics, mark)
+    names = _Names(statistics, mark, taken)
     box = {u: names.ends(u, box[u]) for u in sorted(box, key=lambda u: -_mentions(problem, u))}
     kernel = N * problem.mean + log_prior
     for stages, _ in integrated(kernel, box, names.signs()):
@@ -127,8 +128,8 @@ def constant(e: Expr, variables: Sequence[Symbol], signs: Signs) -> Expr:
 class _Names:
     """Gives a symbol to each part of a result that the data move."""
 
-    def __init__(self, statistics: Statistics, mark: str) -> None:
-        self.statistics, self.mark = statistics, mark
+    def __init__(self, statistics: Statistics, mark: str, taken: Collection[str]) -> None:
+        self.statistics, self.mark, self.taken = statistics, mark, set(taken)
         self.updates: dict[Symbol, Expr] = {}
         self.ranges: dict[Symbol, Domain] = {}
 
@@ -176,8 +177,10 @@ class _Names:
         before = value.xreplace({N: sp.S.Zero, **empty})
         if before.is_Symbol:
             stem = re.sub(r"_?0$", "", before.name)
-        taken = {symbol.name for symbol in (*self.statistics.signs.ranges, *self.updates)}
-        names = (f"{stem}{i or ''}_{self.mark}" for i in range(len(taken) + 1))
+        taken = self.taken | {
+            symbol.name for symbol in (*self.statistics.signs.ranges, *self.updates)
+        }
+        names = (f"{stem}{i + 1 if i else ''}_{self.mark}" for i in range(len(taken) + 1))
         symbol = Symbol(next(name for name in names if name not in taken), **domain.assumptions)
         self.updates[symbol], self.ranges[symbol] = value, domain
         return symbol

@@ -38,9 +38,9 @@ def derive(prior: Prior) -> Inference:
     steps += work.steps() if work else [_unrecognised(problem, prior)]
     if len(box) > MOST_INTEGRATED and not (work and work.closed):
         raise ModelError(
-            f"This prior is not conjugate to the {prior.family.name} likelihood, and quadrature "
-            f"takes at most {MOST_INTEGRATED} unknowns, not {len(box)}. Use derive_map for the "
-            "posterior's mode, or declare some parameters known."
+            f"No conjugate form was found for this prior and the {prior.family.name} likelihood, "
+            f"and quadrature takes at most {MOST_INTEGRATED} unknowns, not {len(box)}. "
+            "Use derive_map for the posterior's mode, or declare some parameters known."
         )
     moments = () if work and work.closed and work.predictive is not None else _own_moments(problem)
     if moments:
@@ -79,9 +79,9 @@ def _bayes(problem: Problem) -> Step:
     assert problem.prior
     statistics, unknowns = problem.statistics, problem.unknowns
     kernel = N * problem.mean + problem.prior.log_density
-    moving = sp.Add(*(N * t for t in sp.Add.make_args(problem.mean) if _moves(t, problem)))
-    shown = moving + N * problem.penalty
-    if len(unknowns) == 1 and not any(statistics.tied(s.term) for s in statistics.within(kernel)):
+    shown = sp.Add(*(N * t for t in sp.Add.make_args(statistics.moving(problem.mean))))
+    shown += N * problem.penalty
+    if len(unknowns) == 1 and statistics.suffice(kernel):
         parts = features(kernel, unknowns[0], statistics.signs)
         shown = sp.Add(*(f * statistics.neat(c) for f, c in parts.items() if f != ONE))
     left, rest = sp.log(density_of(unknowns, SAMPLE)), Symbol("const")
@@ -89,11 +89,6 @@ def _bayes(problem: Problem) -> Step:
     return Step(
         (*reason, ", but for a constant"), (Line(left, shown + rest),), (LogPosterior(shown / N),)
     )
-
-
-def _moves(term: Expr, problem: Problem) -> bool:
-    statistics = problem.statistics
-    return any(statistics.tied(e) for e in (term, *(s.term for s in statistics.within(term))))
 
 
 def _own_moments(problem: Problem) -> tuple[Expr, ...]:
@@ -107,9 +102,15 @@ def _own_moments(problem: Problem) -> tuple[Expr, ...]:
 
 
 def _unrecognised(problem: Problem, prior: Prior) -> Step:
+    statistics, kept = problem.statistics, problem.statistics.suffice(problem.mean)
+    for unknown in problem.unknowns if kept else ():
+        new, old = (
+            features(e, unknown, statistics.signs) for e in (problem.mean, prior.log_density)
+        )
+        kept &= set(new) <= {*old, ONE}
     verdict = (
         "The posterior keeps the prior's features, but no family of the catalogue has them in "
-        if all(factor.origin == "conjugate" for factor in prior.factors)
+        if kept
         else "The pair is not conjugate: no family of the catalogue has these features in "
     )
     method = (
@@ -269,6 +270,10 @@ class _Work:
     ) -> Iterator[Step]:
         laws = [first, *laws] if first else laws
         mean, square = (expectation(v**n, laws, self.signs) for n in (1, 2))
+        if mean and len(laws) > 1 and not self.signs(v):
+            # Means of means give the mean only if |v| has one too.
+            spread = self._mean_spread(v, laws) or square
+            mean = spread and (mean[0], (*mean[1], *spread[1]))
         found = {"mean": mean}
         if mean and square:
             found["variance"] = square[0] - mean[0] ** 2, square[1]
@@ -287,6 +292,13 @@ class _Work:
                 (Line(density_of(v, SAMPLE, operator=operator), value),),
                 (Quantity(f"{kind}.{name}", value, None if first else v, moment[1]),),
             )
+
+    def _mean_spread(self, v: Symbol, laws: list[Law]) -> tuple[Expr, tuple[Expr, ...]] | None:
+        """The mean, under the last law, of the standard deviation under the others."""
+        mean, square = (expectation(v**n, laws[:-1], self.signs) for n in (1, 2))
+        if mean is None or square is None or square[1]:
+            return None
+        return expectation(sp.sqrt(factored(square[0] - mean[0] ** 2)), laws[-1:], self.signs)
 
     def _predictive(self) -> Iterator[Step]:
         problem, x, family = self.problem, self.x, self.problem.family

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from itertools import count
 
 import sympy as sp
 from sympy import Symbol
@@ -20,7 +21,7 @@ from ..model.space import hull
 from ..model.validate import check_sign, validate
 from ..model.vocabulary import shown
 from ..runtime import ModelError
-from .conjugate import conjugacy, room
+from .conjugate import conjugacy
 from .information import jeffreys
 from .problem import Problem
 
@@ -36,14 +37,17 @@ def word(given: object) -> str:
 def build(likelihood: Family, given: Mapping[Symbol, object]) -> Prior:
     """Unknowns that are given the same word share one joint prior of that kind."""
     words = {unknown: word(value) for unknown, value in given.items()}
-    factors = []
+    taken, factors = {likelihood.variable.name, *likelihood.params}, []
+    for value in given.values():  # a name that is made up here is none that the caller typed
+        taken |= set(value.params if isinstance(value, Family) else re.findall(r"\w+", str(value)))
     for unknown in (u for u in given if not words[u]):
         with reading(f"The prior of {unknown}"):
-            factors.append(_read(likelihood, unknown, given[unknown]))
+            factors.append(_read(likelihood, unknown, given[unknown], taken))
+        taken |= set(factors[-1].params)
     for kind in WORDS_FOR_PRIORS:
         unknowns = [u for u in likelihood.symbols.values() if words.get(u) == kind]
         if unknowns and kind == "conjugate":
-            factors += _conjugate(likelihood, unknowns)
+            factors += _conjugate(likelihood, unknowns, taken)
         elif unknowns:
             density = jeffreys(likelihood, unknowns) if kind == "jeffreys" else ONE
             factors.append(_kernel(likelihood, unknowns, density, kind))
@@ -56,9 +60,9 @@ def _kernel(
     return Factor(density, {u.name: likelihood.params[u.name] for u in unknowns}, {}, origin)
 
 
-def _read(likelihood: Family, unknown: Symbol, given: object) -> Factor:
+def _read(likelihood: Family, unknown: Symbol, given: object, taken: Set[str]) -> Factor:
     if isinstance(given, str):
-        given = _from_catalogue(given, likelihood, unknown) or given
+        given = _from_catalogue(given, likelihood, unknown, taken) or given
     if isinstance(given, Family):
         validate(given)
         return Factor.of(unknown.name, given)
@@ -76,14 +80,28 @@ def _read(likelihood: Family, unknown: Symbol, given: object) -> Factor:
     return _kernel(likelihood, [unknown], density, "formula")
 
 
-def _from_catalogue(text: str, likelihood: Family, unknown: Symbol) -> Family | None:
+def _from_catalogue(
+    text: str, likelihood: Family, unknown: Symbol, taken: Set[str]
+) -> Family | None:
     """`gamma` or `gamma(alpha=2, beta=1)`. A parameter that is left out is renamed alpha_0."""
-    match = re.fullmatch(r"\s*([^\W\d][\w\- ]*?)\s*(?:\((.*=.*)\))?\s*", text, re.DOTALL)
+    match = re.fullmatch(r"\s*([^\W\d][\w\- ]*?)\s*(?:\((.*=.*|)\))?\s*", text, re.DOTALL)
+    if (
+        match
+        and match[2] is None
+        and match[1] in likelihood.params
+        and match[1] in families.names()
+    ):
+        raise ModelError(
+            f"{match[1]!r} is both a family of the catalogue and a parameter of the likelihood. "
+            f"For the family, write '{match[1]}()'; for the formula, '1*{match[1]}'."
+        )
     if match is None or (match[2] is None and re.split(r"\W", match[1])[0] in likelihood.params):
         return None
     family = families.get(match[1])
     values = dict(_keywords(match[2] or ""))
-    rest = {name: f"{name}_0" for name in family.params if not {name, name + "_"} & set(values)}
+    rest = {
+        name: _fresh(name, taken) for name in family.params if not {name, name + "_"} & set(values)
+    }
     # In sigma/sqrt(kappa_0), sigma is the likelihood's, and kappa_0 is taken to be positive.
     domains: dict[str, Domain] = {}
     for names in map(names_in, values.values()):
@@ -94,6 +112,11 @@ def _from_catalogue(text: str, likelihood: Family, unknown: Symbol) -> Family | 
     return family(name=None, variable=unknown, params=domains, **rest, **values)
 
 
+def _fresh(stem: str, taken: Set[str]) -> str:
+    """alpha_0, or else alpha2_0, and so on."""
+    return next(name for i in count(1) if (name := f"{stem}{i if i > 1 else ''}_0") not in taken)
+
+
 def _keywords(text: str) -> Iterator[tuple[str, str]]:
     for item in re.split(r",(?=\s*\w+\s*=(?!=))", text) if text else ():
         name, equals, value = item.partition("=")
@@ -102,12 +125,12 @@ def _keywords(text: str) -> Iterator[tuple[str, str]]:
         yield name.strip(), value.strip()
 
 
-def _conjugate(likelihood: Family, unknowns: Sequence[Symbol]) -> list[Factor]:
+def _conjugate(likelihood: Family, unknowns: Sequence[Symbol], taken: Set[str]) -> list[Factor]:
     """The family of the posterior under a flat prior; or else the likelihood of imagined data."""
     problem = Problem.of(likelihood, unknowns)
-    found = conjugacy(problem, sp.S.Zero, mark="0")
+    found = conjugacy(problem, sp.S.Zero, "0", taken)
     if found is None:
-        return [_imagined(problem)]
+        return [_imagined(problem, taken)]
     declared = {s.name: d for s, d in found.ranges.items()} | dict(likelihood.params)
     factors = []
     for unknown, match in found.stages:
@@ -129,23 +152,22 @@ def _conjugate(likelihood: Family, unknowns: Sequence[Symbol]) -> list[Factor]:
     return factors
 
 
-def _imagined(problem: Problem) -> Factor:
+def _imagined(problem: Problem, taken: Set[str]) -> Factor:
     """n₀ observations whose statistics are hyperparameters, as Diaconis and Ylvisaker have it."""
     family, statistics, unknowns = problem.family, problem.statistics, problem.unknowns
-    moving = sp.Add(*(term for term in sp.Add.make_args(problem.mean) if statistics.tied(term)))
-    tied = any(statistics.tied(each.term) for each in statistics.within(problem.mean))
-    if tied or room(problem)[1] or family.support.free_symbols & set(unknowns):
+    moving = statistics.moving(problem.mean)
+    if not statistics.suffice(moving) or family.support.free_symbols & set(unknowns):
         raise ModelError(
             f"The {family.name} likelihood has no sufficient statistics for "
             f"{', '.join(map(str, unknowns))} that a prior could share, so it has no conjugate "
             "prior. Give a prior, or declare a parameter known."
         )
-    count = Symbol("n_0", positive=True)
-    params, symbols = {count.name: WORDS["positive"]}, {}
+    size = Symbol(_fresh("n", taken), positive=True)
+    params, symbols = {size.name: WORDS["positive"]}, {}
     for each in statistics.within(moving):
         sign = statistics.signs(each.symbol)
-        name = f"{each.symbol}_0"
+        name = _fresh(each.symbol.name, taken)
         params[name] = WORDS[{1: "positive", -1: "negative"}.get(sign or 0, "real")]
         symbols[each.symbol] = Symbol(name, **params[name].assumptions)
-    density = exponentiated(count * moving.xreplace(symbols), statistics.signs)
+    density = exponentiated(size * moving.xreplace(symbols), statistics.signs)
     return replace(_kernel(family, unknowns, density, "conjugate"), params=params)

@@ -132,6 +132,8 @@ def _prior(factor: Factor, prior: Prior) -> Step:
     cut = any(name in prior.restricted for name in factor.supports)
     if cut:
         reason += (", restricted to the values that the likelihood allows",)
+    if not factor.normalised and factor.density.has(*(set(prior.unknowns) - set(subject))):
+        reason += (". It is a factor of the joint prior, which is normalised only as a whole",)
     line = Line(
         density_of(subject, *given), factor.density, "=" if factor.normalised and not cut else "∝"
     )
@@ -161,8 +163,7 @@ def _sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:
                 ", so no sufficient statistics separate out",
             )
         )
-    moving = sp.Add(*(term for term in sp.Add.make_args(mean) if statistics.tied(term)))
-    needed = [each.symbol for each in statistics.within(moving)]
+    needed = [each.symbol for each in statistics.within(statistics.moving(mean))]
     lo, hi = statistics.signs.ranges[statistics.x]
     if statistics.tied(lo):
         needed.append(statistics.name("min", statistics.x))

@@ -12,7 +12,7 @@ from ..algebra.forms import expanded, factored
 from ..algebra.signs import Signs
 from ..model.space import domains, kinks
 from ..model.statistics import Statistics
-from ..record.steps import N, Prose
+from ..record.steps import Prose
 from .problem import Problem
 
 SEARCHED: Prose = (
@@ -30,7 +30,7 @@ def argue(
 ) -> Prose | None:
     """The reason why the estimate of these unknowns is the global maximum, if one is found."""
     family, log_p, statistics = problem.family, problem.term, problem.statistics
-    flat = not log_p.has(N)  # the arguments from the family's structure know of no prior
+    flat = problem.penalty == 0  # the arguments from the family's structure know of no prior
     if sure and not equations:
         return ("Each step gave the highest point in its unknown, so this is the global maximum",)
     if limited or any(domains(family)[unknown].integer for unknown in unknowns):

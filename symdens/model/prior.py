@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.calculus import expand_logs, log_of
+from ..algebra.features import angle_sum
 from ..algebra.roots import isolate
 from ..algebra.signs import Signs
 from ..runtime.errors import ModelError
@@ -85,10 +86,8 @@ class Prior:
         total = sp.Add(*(log_of(expand_logs(f.density, signs), signs) for f in self.factors))
 
         def split(e: Expr) -> Expr:
-            b, a = e.args[0].as_independent(*self.unknowns, as_Add=True)
-            if isinstance(e, sp.cos):
-                return sp.cos(a) * sp.cos(b) - sp.sin(a) * sp.sin(b)
-            return sp.sin(a) * sp.cos(b) + sp.cos(a) * sp.sin(b)
+            parts = angle_sum(e.func, *e.args[0].as_independent(*self.unknowns, as_Add=True))
+            return sp.Add(*(feature * coefficient for feature, coefficient in parts.items()))
 
         return total.replace(lambda e: isinstance(e, sp.sin | sp.cos), split)
 
@@ -114,11 +113,28 @@ def join(likelihood: Family, factors: Sequence[Factor]) -> Prior:
         declared[name] = _narrowed(declared[name], support, name, declared)
         if any(str(getattr(declared[name], s)) != str(getattr(support, s)) for s, _ in _SIDES):
             restricted.append(name)
-    _check_mentions(factors, declared)
+    _check_mentions(factors, declared, restricted)
 
     family = likelihood.redeclared(declare(declared, likelihood.variable.name))
     bound = tuple(replace(each, density=adopt(each.density, family.symbols)) for each in factors)
-    return Prior(likelihood, family, bound, tuple(restricted))
+    return Prior(
+        likelihood,
+        family,
+        bound,
+        tuple(dict.fromkeys(restricted + _hemmed(likelihood, family, supports))),
+    )
+
+
+def _hemmed(likelihood: Family, family: Family, unknowns: Collection[str]) -> list[str]:
+    """The unknowns in conditions of the likelihood, such as a < b, that the prior may break."""
+    signs, support = Signs(signs_of(family).ranges), likelihood.support
+    gaps = [] if (width := support.hi - support.lo).has(sp.oo) else [width]
+    for name, domain in likelihood.params.items():
+        gaps += domain.gaps(likelihood.symbols[name]) if domain.free_symbols else []
+    doubtful = [gap for gap in gaps if signs(adopt(gap, family.symbols)) != 1]
+    return [
+        name for name in unknowns if any(name in map(str, gap.free_symbols) for gap in doubtful)
+    ]
 
 
 def is_angle(family: Family, name: str) -> bool:
@@ -207,12 +223,19 @@ def _narrowed(domain: Domain, support: Domain, name: str, known: Mapping[str, Do
     return _common(domain, replace(support, lo_closed=True, hi_closed=True), name, known)
 
 
-def _check_mentions(factors: Sequence[Factor], declared: Mapping[str, Domain]) -> None:
+def _check_mentions(
+    factors: Sequence[Factor], declared: Mapping[str, Domain], cut: Collection[str]
+) -> None:
     """A prior may mention other unknowns, if it holds for all their values and makes no circle."""
     unknowns = {name for factor in factors for name in factor.supports}
     pending = list(factors)
     for factor in factors:
         for name in sorted(unknowns & set(factor.params)):
+            for own in (own for own in factor.supports if own in cut):
+                raise ModelError(
+                    f"The prior of {own} reaches beyond its domain, and the share that would be "
+                    f"cut off depends on {name}. Give it a prior within {declared[own]}."
+                )
             sides = (_inward(factor.params[name], declared[name], s, declared) for s, _ in _SIDES)
             if not all(order in (0, 1) for order in sides):
                 raise ModelError(
@@ -236,9 +259,10 @@ def landmarks(prior: Prior, unknown: Symbol) -> list[Expr]:
     signs = signs_of(prior.family)
     sums = (e for e in sp.preorder_traversal(prior.density) if e.is_Add and e.has(unknown))
     places = (isolate(e, sp.S.Zero, unknown, signs) for e in sums)
+    unwritten = [sp.S.Zero, *[sp.S.One] * prior.density.has(sp.log(unknown))]  # as in θ − 0
     usable = (
         place
-        for place in places
+        for place in (*places, *unwritten)
         if place is not None and not place.has(*prior.unknowns, sp.zoo, sp.nan, sp.I)
     )
     inside = (p for p in usable if domains(prior.family)[unknown].contains(p) is not False)

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from ..algebra.calculus import derivative, expand_logs
-from ..algebra.features import ONE, Parts, added, multiplied
+from ..algebra.features import ONE, Parts, added, angle_sum, multiplied
 from ..algebra.forms import MOST_TERMS, Plain, expanded, factored, gathered, length, shortest, tidy
 from ..algebra.signs import Signs
 
@@ -71,6 +71,14 @@ class Statistics:
             if statistic.symbol in needed:
                 needed |= statistic.term.free_symbols
         return [each for symbol, each in self.by_symbol.items() if symbol in needed]
+
+    def suffice(self, e: Expr) -> bool:
+        """Whether no unknown stays inside a statistic of this expression."""
+        return not any(self.tied(each.term) for each in self.within(e))
+
+    def moving(self, e: Expr) -> Expr:
+        """The terms that change with the unknowns."""
+        return sp.Add(*(t for t in sp.Add.make_args(e) if self.tied(t) or not self.suffice(t)))
 
     def mean(self, term: Expr, centre: bool = False) -> Expr:
         """The sample mean of a term. With `centre`, a T² beside T gives var(T) + mean(T)²."""
@@ -187,10 +195,8 @@ class Statistics:
         if isinstance(e, sp.sin | sp.cos):
             parts = self.separate(e.args[0])
             a, b = sp.Add(*(t * c for t, c in parts.items() if t != 1)), parts.get(ONE, 0)
-            if isinstance(e, sp.cos) and not self.tied(a):
-                return {sp.cos(a): sp.cos(b), sp.sin(a): -sp.sin(b)}
             if not self.tied(a):
-                return {sp.sin(a): sp.cos(b), sp.cos(a): sp.sin(b)}
+                return angle_sum(e.func, b, a)
         if e.is_Pow:
             return self._power(e)
         if isinstance(e, sp.Abs):

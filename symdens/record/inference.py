@@ -60,6 +60,12 @@ class Inference(Record):
         claims = (claim for step in self.steps for claim in step.claims)
         return {self.label(each): each for each in claims if isinstance(each, Quantity)}
 
+    def variables(self, quantity: Quantity) -> tuple[Symbol, ...]:
+        """What a density is a function of."""
+        if quantity.kind == "posterior.density":
+            return (quantity.unknown,) if quantity.unknown else self.unknowns
+        return (self.family.variable,) if quantity.kind == "predictive.density" else ()
+
     def label(self, quantity: Quantity) -> str:
         several = len(self.unknowns) > 1 and quantity.unknown is not None
         return f"{quantity.kind}.{quantity.unknown}" if several else quantity.kind

@@ -7,7 +7,7 @@ highest point always matters, so it is cut down until the peak is resolved.
 from __future__ import annotations
 
 from contextvars import ContextVar
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from math import inf
 from typing import Any, Self
 
@@ -85,6 +85,8 @@ def _integrate(level: Level, axis: Axis, rounding: Any, tolerance: Any, inner: b
     rounding, tolerance = np.broadcast_arrays(np.atleast_1d(rounding), tolerance)
     outline, count = Outline(level, axis, tolerance, rounding, inner), len(rounding)
     waiting = _Cells(*(cells := outline.cells()), np.full(len(cells[0]), FLOATS))
+    for marks in () if axis.marks is None else axis.inward(axis.marks).T:
+        waiting = _cut(waiting, (np.ceil(marks) if axis.domain.integer else marks)[waiting.row])
     beyond, bearable = np.logaddexp(*outline.tails.log_mass.T), np.log(tolerance)
     due = waiting.log_error > (outline.floor + bearable - 10)[waiting.row]
     seen, waiting = _evaluate(level, axis, waiting[due]), waiting[~due]
@@ -135,6 +137,14 @@ def _integrate(level: Level, axis: Axis, rounding: Any, tolerance: Any, inner: b
     )
 
 
+def _cut(cells: _Cells, marks: Floats) -> _Cells:
+    """Mass may lie in a sliver beside a mark, so both parts are sure to be looked at."""
+    held = (cells.a < marks) & (marks < cells.b)
+    whole, at = cells[held], marks[held]
+    whole = replace(whole, log_error=np.full(len(at), inf))
+    return cells[~held] + replace(whole, b=at) + replace(whole, a=at)
+
+
 def by_row(logs: Floats, rows: Any, count: int) -> Floats:
     """ln Σ exp, over the entries of each row."""
     top = np.full(count, -inf)
@@ -153,7 +163,9 @@ def _evaluate(level: Level, axis: Axis, cells: _Cells) -> _Seen:
     height = np.where(width <= _INDEX, -inf, height) if integer else height + axis.log_stretch(x)
     lost = noise == inf
     height, noise = guessed(
-        height, noise, np.minimum(cells.log_error[:, None], 1e300) - np.log(width)
+        height,
+        noise,
+        np.nan_to_num(cells.log_error[:, None], posinf=-inf, neginf=-inf) - np.log(width),
     )
     top = height.max(1, initial=-inf)
     noise = np.where(height + noise > top[:, None] - 30, noise, 0).max(1, initial=0)

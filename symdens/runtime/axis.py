@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, isfinite, log
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +32,13 @@ class Axis:
     scale: float
     hints: Floats = field(default_factory=lambda: np.empty(0))
     kinks: Floats = field(default_factory=lambda: np.empty(0))
+    switches: Callable[[Any], Floats] | None = None  # the other variables → `marks`
+    marks: Floats | None = None  # for each row, where it has a kink or a jump of its own
     costly: bool = False  # one of several, so mpmath is not spent past the first of the reaches
+
+    def given(self, others: Any) -> Axis:
+        """The axis for rows that have these values of the other variables."""
+        return replace(self, marks=self.switches(others)) if self.switches else self
 
     @cached_property
     def ends(self) -> tuple[float, float]:
@@ -114,7 +122,8 @@ class Axis:
     def _furthest(self, side: int) -> float:
         end = self.ends[side > 0]
         if isfinite(end):
-            x = end - side * max(_NEAREST * np.spacing(abs(end)), 1e-300)
+            floats = np.clip(1e-7 * abs(self.centre - end) / np.spacing(abs(end)), _NEAREST, 2**14)
+            x = end - side * max(floats * np.spacing(abs(end)), 1e-300)
         else:
             x = side * (2.0**52 if self.domain.integer else 1e300)
         depth = side * float(self.depth(np.array(x)))

@@ -25,7 +25,7 @@ from .tracked import Tracked, parts, rounded
 TOLERANCE = 1e-11
 
 
-class Closed:
+class Exact:
     """`accurate` says whether the ledger's errors leave the results their digits."""
 
     def __init__(self, model: Model, ledger: Ledger, known: Values) -> None:
@@ -50,8 +50,10 @@ class Closed:
 
     def _within(self, results: Values, errors: Values) -> bool:
         def floor(name: str) -> float:
-            variance = results.get(name.replace("mean", "variance", 1), 0) if "mean" in name else 0
-            return max(self.ledger.size, 1) if name == "log_mass" else sqrt(np.fmax(variance, 0))
+            if name == "log_mass":
+                return max(self.ledger.size, 1)
+            kind, space, unknown = name.partition(" ")
+            return sqrt(np.fmax(results.get(f"variance{space}{unknown}", 0), 0)) * (kind == "mean")
 
         return all(errors[n] <= TOLERANCE * max(abs(v), floor(n)) for n, v in results.items())
 

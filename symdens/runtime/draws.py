@@ -22,7 +22,9 @@ def conditional_draws(joint: Joint, axis: Axis, given: Points, rng: Any) -> Floa
         block = {name: each[start : start + _ROWS].astype(float) for name, each in given.items()}
         q = np.maximum(rng.random(min(_ROWS, count - start)), 2.0**-54)
         found.append(
-            integrate(along(joint, axis.name, block), axis, np.full(len(q), _ERROR), _ERROR).draw(q)
+            integrate(
+                along(joint, axis.name, block), axis.given(block), np.full(len(q), _ERROR), _ERROR
+            ).draw(q)
         )
     draws = np.concatenate(found)
     return draws.astype(np.int64) if axis.domain.integer else draws

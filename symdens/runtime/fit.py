@@ -34,7 +34,7 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
     unchecked = reach == Interval() and not (model.iterated or model.median)
     if unchecked and (found := quick(Surface(model, raw, known), None)):
         return _report(model, found, None, Units(), known, raw.size)
-    sample = checked(raw, reach, model.name, model.variable)
+    sample = checked(raw, reach, model.label, model.variable)
     units = Units() if model.log_prior else Units.choose(model, sample)  # a prior has its own
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
     try:

@@ -128,13 +128,12 @@ def along(
         (value, noise), aims = np.empty((2, x.size)), np.repeat(aim, x.shape[1])
         flat = {other: each.ravel() for other, each in points.items()}
         for block in (slice(start, start + _ROWS) for start in range(0, x.size, _ROWS)):
-            deeper = along(
-                joint, inner[0].name, {k: v[block] for k, v in flat.items()}, inner[1:], tolerance
-            )
+            here = {other: each[block] for other, each in flat.items()}
+            deeper = along(joint, inner[0].name, here, inner[1:], tolerance)
             loose = np.select(
                 [aims[block] == FLOATS, aims[block] == GLANCE], [0, 1e-3], aims[block] / 100
             ).clip(tolerance, 1e-2)
-            rule = integrate(deeper, inner[0], aims[block], loose, inner=True)
+            rule = integrate(deeper, inner[0].given(here), aims[block], loose, inner=True)
             value[block], noise[block] = rule.log_mass, rule.noise
         return value.reshape(x.shape), noise.reshape(x.shape)
 

@@ -12,9 +12,10 @@ import numpy as np
 from .adaptive import integrate
 from .arithmetic import FLOAT, Arithmetic, Values
 from .axis import Axis
+from .coordinates import is_line
 from .levels import Levels, Points, along
 from .model import Model
-from .outline import LOST
+from .outline import FLOATS
 from .rule import Rule
 from .tabulated import Tabulated, settled
 from .tails import Floats
@@ -59,7 +60,7 @@ class Mixture:
             noise += np.nan_to_num(
                 rounding * np.minimum((1 + np.abs(value)) / (1 + np.abs(own)), 1), posinf=0
             )
-        if (again := (noise > aims) | (not self.smooth)).any():
+        if (again := ((noise > aims) & (aims < FLOATS)) | (not self.smooth)).any():
             adaptive = along(self._joint, self.model.variable, {}, self.axes)
             found = adaptive(np.zeros(again.sum(), int), x.reshape(-1, 1)[again], aims[again])
             value[again], noise[again] = found[0][:, 0] - self.rule.log_mass[0], found[1][:, 0]
@@ -78,7 +79,7 @@ class Mixture:
         axis, given = self.axes[1], {outer: rule.x.ravel()}
         inner = integrate(
             along(self.posterior, axis.name, given),
-            axis,
+            axis.given(given),
             np.full(rule.x.size, self.rounding),
             inner=True,
         )
@@ -98,7 +99,8 @@ class Mixture:
         error = self._sums(terms - total[:, None, None] * np.exp(weight))[1]
         doubt = np.fmin(error / np.abs(total), 1)
         # The nodes have lost sight of the integrand if most of it lies at their rim.
-        return np.array([np.fmax(top + np.log(total), -inf), np.where(doubt > 1e-2, LOST, doubt)])
+        lost = ~(doubt <= 1e-2)
+        return np.array([np.where(lost, -inf, top + np.log(total)), np.where(lost, inf, doubt)])
 
     def _sums(self, terms: Floats) -> tuple[Floats, Floats]:
         error, inner = np.zeros(len(terms)), self._nodes[2]
@@ -151,12 +153,16 @@ class Predictive(Tabulated):
             return inf
         centre, unit = float(there["mean"]), float(np.sqrt(there["variance"]))
 
-        def side(sign: int) -> float:  # z is the difference of two smooth, positive halves
-            return mixture.average(
-                lambda a, m: sign * a.names["arcsinh"]((m["mean"] - centre) / unit)
-            )
+        def side(sign: int) -> float:
+            """Twice a smooth positive part. On the whole line it diverges where E|x| does."""
 
-        return centre + unit * (side(1) - side(-1)) / 2
+            def log_part(a: Arithmetic, m: Values) -> Any:
+                size = a.names["sqrt"](m["variance"]) if is_line(self.support) else a.number(unit)
+                return a.names["log"](size) + sign * a.names["arcsinh"]((m["mean"] - centre) / size)
+
+            return mixture.average(log_part)
+
+        return centre + (side(1) - side(-1)) / 2
 
     @cached_property
     @np.errstate(all="ignore")

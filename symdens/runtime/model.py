@@ -83,6 +83,7 @@ class Model:
     log_prior: Formula | None = None
     tied: bool = False  # no statistics suffice for the posterior, so it keeps the data
     normalised: bool = False  # the prior is known to have mass 1
+    switches: Formula | None = None  # x, parameters → by unknown, where the level is not smooth
     moments: Formula | None = None  # parameters → the mean and the variance of one observation
     update: Formula | None = None  # statistics, constants → the updated hyperparameters
     conjugate: Conjugate | None = None
@@ -94,6 +95,11 @@ class Model:
     @cached_property
     def unknowns(self) -> tuple[Parameter, ...]:
         return tuple(each for each in self.parameters if each.name not in self.known)
+
+    @property
+    def label(self) -> str:
+        """What to call the density whose support is `reach`, which a prior may have narrowed."""
+        return f"{self.name} prior predictive" if self.log_prior and self.reach else self.name
 
     @property
     def goal(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from math import inf, isfinite, nan
 from typing import Any
 
@@ -23,7 +24,7 @@ from .mixture import Mixture, Predictive
 from .model import Model
 from .sample import Sample
 from .search import trials_for
-from .tabulated import ROUGH, Tabulated, locate
+from .tabulated import ROUGH, Tabulated, locate, settled
 from .tails import Floats
 
 HINTS = (512, 32)  # observations at which a location is tried: with one unknown, and with two
@@ -31,8 +32,6 @@ HINTS = (512, 32)  # observations at which a location is tried: with one unknown
 
 class Numerical:
     """Finds the mass when it is made, and raises if that is infinite or 0."""
-
-    valid = True
 
     def __init__(self, model: Model, ledger: Ledger, known: Values, sample: Sample | None) -> None:
         self.model, self.ledger, self.known = model, ledger, known
@@ -79,7 +78,22 @@ class Numerical:
         hints, kinks = (
             np.unique(v[(v > domain.lo) & (v < domain.hi)]) for v in map(np.asarray, (hints, kinks))
         )
-        return replace(first_axis(name, domain, hints, kinks), costly=len(self.ranges) > 1)
+        return replace(
+            first_axis(name, domain, hints, kinks),
+            costly=len(self.ranges) > 1,
+            switches=partial(self._switches, name) if model.switches else None,
+        )
+
+    def _switches(self, name: str, given: Values) -> Floats:
+        """Where the level has a kink or a jump in this unknown; NaN where that depends on more."""
+        model, blank = self.model, np.full(len(next(iter(given.values()))), nan)
+        assert model.switches
+        values = self.fixed | dict.fromkeys(self.ranges, blank) | given
+        xs = [given.get(model.variable, nan), *(self.ledger.extremes if model.reach else ())]
+        found = [FLOAT.call(model.switches, values | {model.variable: x}).get(name, []) for x in xs]
+        return np.reshape(
+            [each + np.zeros_like(blank) for one in found for each in one], (-1, len(blank))
+        ).T
 
     def _locate(self) -> None:
         axes, self.levels.shift = self.axes, 0.0
@@ -99,11 +113,11 @@ class Numerical:
 
     def _inner_axis(self) -> Axis:
         outer, inner = self.axes
-        level = along(self.levels, inner.name, {outer.name: np.array([outer.centre])})
-        axis, log_mass = locate(level, inner)
+        given = {outer.name: np.array([outer.centre])}
+        axis, log_mass = locate(along(self.levels, inner.name, given), inner.given(given))
         if log_mass == inf:
             raise _improper("")
-        return axis
+        return replace(axis, marks=None)
 
     def _require_proper(self, log_mass: float, rule: Any) -> None:
         model, name = self.model, rule.axis.name
@@ -181,7 +195,10 @@ class Numerical:
                 [a for a in self.axes if (a.name == name) == own] for own in (True, False)
             )
             level = along(self.levels, name, {}, inner)
-            self._marginals[name] = Tabulated(level, axis, self.rounding, "posterior")
+            found = Tabulated(level, axis, self.rounding, "posterior")
+            if inner and axis is not self.axes[0]:  # the other order has to find the same mass
+                settled(found.rule, "posterior", self.rule.log_mass[0])
+            self._marginals[name] = found
         return self._marginals[name]
 
     def joint(self) -> Levels:

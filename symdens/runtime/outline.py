@@ -123,6 +123,8 @@ class Outline:
         block = np.ix_(rows, columns)
         height, noise = self.height[block], self.noise[block]
         sunk = (height + noise < self.floor[rows, None] - ABYSS) & (height > -inf)
+        further = np.fmax.accumulate((height - noise)[:, ::-1], 1)[:, ::-1]
+        sunk &= further <= height
         lost = np.logical_or.accumulate(sunk, 1) & (sunk | (noise > 1))
         self.height[block], self.noise[block] = (
             np.where(lost, -inf, height),

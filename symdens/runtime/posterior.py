@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, Values
-from .closed import Closed, updated
+from .closed import Exact, updated
 from .data import as_floats, as_sample, blame_a_datum, checked
 from .distribution import Distribution
 from .errors import DataError, NoSolutionError, SymdensError
@@ -19,7 +19,7 @@ from .ledger import Ledger
 from .model import Model
 from .numerical import ImproperError, Numerical
 from .sample import Sample
-from .tabulated import refined
+from .tabulated import UnsettledError, refined
 
 _OUTSIDE = (
     "The updated hyperparameters are outside their domains, so the posterior is improper or "
@@ -42,7 +42,7 @@ def _updated(
         return Posterior(model, known, before, kept)
     # On the whole line only NaN and ±inf can be at fault, and the sums would show them.
     unchecked = reach == Interval() and model.conjugate and before.entries
-    sample = raw if unchecked else checked(raw, reach, model.name, model.variable)
+    sample = raw if unchecked else checked(raw, reach, model.label, model.variable)
     if model.tied:
         kept = sample.joined(kept)
     if ledger := Ledger.of(model, sample, known):
@@ -53,7 +53,7 @@ def _updated(
             if model.tied:
                 blame_a_datum(model, raw, known)
                 raise
-    sample = checked(raw, reach, model.name, model.variable)
+    sample = checked(raw, reach, model.label, model.variable)
     if (ledger := Ledger.careful(model, sample, known, reach)) is None:
         blame_a_datum(model, raw, known)
         raise DataError(
@@ -72,12 +72,12 @@ class Posterior:
     def __init__(self, model: Model, known: Values, ledger: Ledger, kept: Sample | None) -> None:
         self._model, self._known, self._ledger, self._kept = model, known, ledger, kept
         self._marginals: dict[str, Distribution] = {}
-        closed = Closed(model, ledger, known) if model.conjugate else None
+        closed = Exact(model, ledger, known) if model.conjugate else None
         # Where the formulas do not hold the mass may still be finite, which quadrature settles.
         try:
             self._solved = closed if closed and closed.valid else self._numerical
-        except NoSolutionError as error:
-            if closed is None or isinstance(error, ImproperError):
+        except UnsettledError:
+            if closed is None:
                 raise
             raise ImproperError(_OUTSIDE) from None
 

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from typing import Any
 
 import mpmath
@@ -106,9 +107,11 @@ def partial(name: str, orders: tuple[int, ...], *args: Any) -> Any:
 
 
 def besselk(context: Any, order: Any, z: Any) -> Any:
-    """K in an mpmath context, from two I. mpmath's own is far slower at whole orders."""
-    if not 0 < z < context.prec:
+    """K in an mpmath context. mpmath's own is slow at whole orders, and wrong at high ones."""
+    if not 0 < z < context.inf:
         return context.besselk(order, z)
+    if z > 100 or abs(order) > 100:
+        return _besselk_integral(context, abs(order), z)
     offset = abs(order - context.nint(order))
     nudge = 0 if offset > context.eps else context.eps / 2**20
     lost = 3 * int(z) + 30 + max(-context.mag(offset + nudge), 0)
@@ -116,6 +119,24 @@ def besselk(context: Any, order: Any, z: Any) -> Any:
         order = context.convert(order) + nudge
         difference = context.besseli(-order, z) - context.besseli(order, z)
         result = context.pi / 2 * difference / context.sinpi(order)
+    return +result
+
+
+def _besselk_integral(c: Any, order: Any, z: Any) -> Any:
+    """½∫exp(order·t − z·cosh t) dt, by the trapezoid rule about its peak."""
+    bend, depth = c.hypot(order, z), 0.7 * c.prec + 20
+    strip = min(1.3, c.sqrt(2 * depth / bend))
+    with c.extraprec(20 + c.mag(bend)):
+        bend, step = c.hypot(order, z), 2 * c.pi * strip / (depth + bend * strip**2 / 2)
+        total, rising, falling = c.one, (bend + order) / 2, z**2 / (bend + order) / 2
+        for h in (step, -step):
+            growth, e = c.exp(h), c.one
+            for k in count(1):
+                e *= growth
+                if (level := order * k * h - rising * (e - 1) - falling * (1 / e - 1)) < -depth:
+                    break
+                total += c.exp(level)
+        result = total * step / 2 * c.exp(order * c.asinh(order / c.convert(z)) - bend)
     return +result
 
 

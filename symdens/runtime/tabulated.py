@@ -23,6 +23,10 @@ ROUGH = 1e-2  # the tolerance with which the mass is first looked for
 WORST = 1e-6  # the largest bound on a relative error with which a result is given
 
 
+class UnsettledError(NoSolutionError):
+    """An integral has no trustworthy value."""
+
+
 def locate(level: Level, axis: Axis) -> tuple[Axis, float]:
     """Move an axis onto the mass, by rough integrations; also return about its logarithm."""
     for _ in range(12):
@@ -59,10 +63,10 @@ def refined(
     return value
 
 
-def settled(rule: Rule, what: str) -> Rule:
+def settled(rule: Rule, what: str, log_mass: float | None = None) -> Rule:
     """The rule of one row, if its integral is accurate or infinite."""
-    if not rule.noise[0] <= WORST:
-        raise NoSolutionError(
+    if not rule.noise[0] + (0 if log_mass is None else abs(rule.log_mass[0] - log_mass)) <= WORST:
+        raise UnsettledError(
             f"The {what} cannot be integrated accurately in {rule.axis.name}: near "
             f"{rule.axis.centre:.6g} it is too narrow for floats, or a tail follows no power law. "
             "Shift or rescale the data, or reparametrise."
@@ -111,7 +115,10 @@ class Tabulated(Distribution):
     @cached_property
     @np.errstate(all="ignore")
     def _mean(self) -> float:
-        centre = self.rule.axis.centre
+        # Measured from an end that has a pole, the distance is itself a power law there.
+        rule, tails = self.rule, self.rule.tails.log_mass[0] - self.rule.log_mass[0]
+        poles = (end for end, tail in zip(rule.axis.ends, tails, strict=True) if tail > -9)
+        centre = next(filter(isfinite, poles), rule.axis.centre)
         return centre + self._moment(lambda x: x - centre, 1, ())
 
     @np.errstate(all="ignore")

@@ -55,6 +55,8 @@ def of_posterior(posterior: Any, what: str, name: str, at: float) -> float:
         return float(getattr(posterior.marginal(name), what)(at))
     if what == "predictive":
         return float(posterior.predictive.pdf(at))
+    if what.startswith("predictive "):
+        return float(posterior.predictive.mean() if "mean" in what else posterior.predictive.var())
     return float(
         posterior.log_evidence if what == "log_evidence" else getattr(posterior, what)[name]
     )

@@ -1,30 +1,23 @@
-"""Verify a posterior and its generated code, or judge a user's formula for one of its results."""
+"""Verify a posterior and its generated code."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
-from types import ModuleType
 from typing import Any
 
 import numpy as np
-from sympy import Symbol
 
 from ..algebra.evaluate import Undefined
-from ..model.vocabulary import named, suggestion
 from ..record.inference import Inference
 from ..record.steps import Claim, Quantity
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
-from ..runtime import ModelError, NoSolutionError, SymdensError
+from ..runtime import NoSolutionError, SymdensError
 from . import calibration, code
-from .cases import Trial, by_hand, counterexample, sampled, scattered
-from .claims import read
-from .exact import Prover
+from .cases import Trial, counterexample, sampled
 from .integrals import COARSE, FINE, Value
-from .oracle import Oracle
-from .quantities import Truth, fitted
+from .quantities import Refusal, Truth, fitted
 from .whole import Verifier
 
 NO_POSTERIOR = Verdict("undecided", "No test sample has a posterior.")
@@ -35,8 +28,12 @@ _MOMENTS = ("mean", "variance")
 class PosteriorVerifier(Verifier):
     record: Inference
 
-    @cached_property
+    @property
     def truths(self) -> list[Truth]:
+        return self._fitted[0]
+
+    @cached_property
+    def _fitted(self) -> tuple[list[Truth], list[Refusal]]:
         """Small samples: larger ones only until the formulas hold. Two unknowns cost far more."""
         record, several = self.record, len(self.record.unknowns) > 1
         needs = [need for each in record.quantities.values() for need in each.needs]
@@ -48,11 +45,15 @@ class PosteriorVerifier(Verifier):
         )
         chosen: list[Truth] = []
         spare: list[Truth] = []
+        refusals = []
         for truth in found:
-            (chosen if truth.holds(needs) else spare).append(truth)
+            if isinstance(truth, Refusal):
+                refusals.append(truth)
+            else:
+                (chosen if truth.holds(needs) else spare).append(truth)
             if len(chosen) == (1 if several else 3):
                 break
-        return chosen or spare[:1]
+        return chosen or spare[:1], refusals
 
     @property
     def samples(self) -> list[Trial]:
@@ -91,6 +92,12 @@ class PosteriorVerifier(Verifier):
         return weakest([check(truth) for truth in self.truths] or [NO_POSTERIOR])
 
     def _fit(self) -> Verdict:
+        assert self.record.prior
+        for refusal in self._fitted[1] if self.record.prior.normalised else ():
+            listed = ", ".join(f"{float(x):g}" for x in refusal.trial.data)
+            return Verdict(
+                "undecided", f"The prior is proper, but [{listed}] is refused: {refusal.error}"
+            )
         for expected in self.references:
             data, given = (
                 expected.data,
@@ -99,9 +106,8 @@ class PosteriorVerifier(Verifier):
             posterior = self.module.fit(data, **given)
             for what, name, at, want in expected.posterior:
                 got = code.of_posterior(posterior, what, name, at)
-                if not abs(got - want) <= TOLERANCE * max(
-                    abs(want), what in ("mean", "log_evidence", "cdf")
-                ):
+                floor = what.endswith(("mean", "log_evidence", "cdf"))
+                if not abs(got - want) <= TOLERANCE * max(abs(want), floor):
                     shown = {key: repr(value) for key, value in given.items()}
                     found = Counterexample(tuple(map(repr, data)), shown, repr(got), repr(want))
                     return Verdict("refuted", f"That is the {what} of {name or 'the data'}.", found)
@@ -117,11 +123,13 @@ class PosteriorVerifier(Verifier):
 
         def check(truth: Truth) -> Verdict:
             whole, data = truth.posterior, [float(x) for x in truth.data]
-            for cut in (0, 1, len(data) - 1):
+            verdict = Verdict("undecided", "No part of a test sample has a posterior.")
+            for cut in (0, len(data) // 2, len(data) - 1):
                 try:
-                    parts = self.module.fit(data[:cut], **whole.constants).update(data[cut:])
+                    first = self.module.fit(data[:cut], **whole.constants)
                 except NoSolutionError:
                     continue  # the first part leaves an improper prior improper
+                parts, verdict = first.update(data[cut:]), Verdict("checked")
                 for unknown, (centre, _) in truth.guesses.items():
                     got, want = (
                         each.marginal(unknown.name).logpdf(centre) for each in (parts, whole)
@@ -131,9 +139,12 @@ class PosteriorVerifier(Verifier):
                         return Verdict(
                             "refuted", f"That is ln p({unknown}) after an update.", found
                         )
-            return Verdict("checked")
+            return verdict
 
-        return self._each(check)
+        verdicts = [check(truth) for truth in self.truths]
+        return weakest(
+            [v for v in verdicts if v.status != "undecided"] or verdicts or [NO_POSTERIOR]
+        )
 
     def _calibration(self) -> Verdict:
         """From the prior; or, if it is improper or too wide for floats, from a posterior."""
@@ -165,16 +176,34 @@ def _expected(truth: Truth) -> tuple[tuple[str, str, float, float], ...]:
     assert record.prior
     coarse = truth.coarser(COARSE)
 
-    wanted: list[tuple[str, Any, Callable[[], Value | None]]]
-    wanted = [("predictive", x, partial(truth, "predictive.density"))]
-    wanted += [("log_evidence", None, partial(truth, "log_evidence"))] * record.prior.normalised
+    wanted: list[tuple[str, Any, Any, Callable[[], Value | None]]] = [
+        ("predictive", x, each.point[x], partial(each, "predictive.density"))
+        for each in (truth if truth.smooth else coarse).elsewhere()
+    ]
+    wanted.append(
+        (
+            "log_evidence",
+            "",
+            0,
+            partial(truth if record.prior.normalised else coarse, "log_evidence"),
+        )
+    )
+    # Where a formula is lacking, a predictive moment may diverge in a tail that no node here sees.
+    stated = [
+        what for what in _MOMENTS if record.closed and f"predictive.{what}" in record.quantities
+    ]
+    wanted += [
+        (f"predictive {what}", x, 0, partial(truth, f"predictive.{what}"))
+        for what in stated
+        if truth.holds(record.quantities[f"predictive.{what}"].needs)
+    ]
     for u in record.unknowns:
-        wanted += [(what, u, partial(truth, f"posterior.{what}", u)) for what in _MOMENTS]
-        wanted.append(("pdf", u, partial(coarse, "posterior.density", u)))
+        wanted += [(what, u, 0, partial(truth, f"posterior.{what}", u)) for what in _MOMENTS]
+        wanted.append(("pdf", u, truth.point[u], partial(coarse, "posterior.density", u)))
     outer = next(iter(truth.guesses))
-    wanted.append(("cdf", outer, partial(coarse.below, outer)))
+    wanted.append(("cdf", outer, truth.point[outer], partial(coarse.below, outer)))
     found = []
-    for what, symbol, compute in wanted:
+    for what, symbol, at, compute in wanted:
         try:
             value = compute()
         except Undefined:
@@ -184,102 +213,5 @@ def _expected(truth: Truth) -> tuple[tuple[str, str, float, float], ...]:
             and value.error <= TOLERANCE / 100 * abs(value.value)
             and value.bound < 1e-4 * abs(value.value)
         ):
-            at = truth.point[symbol] if what in ("predictive", "pdf", "cdf") else 0
-            found.append((what, str(symbol or ""), float(at), float(value.value)))
+            found.append((what, str(symbol), float(at), float(value.value)))
     return tuple(found)
-
-
-def result_names(record: Inference) -> dict[str, Quantity | Symbol]:
-    """What `check` takes: each quantity, with a formula or without, and each hyperparameter."""
-    assert record.prior
-    kinds = ["posterior.density", *(f"predictive.{what}" for what in ("density", *_MOMENTS))]
-    every = [
-        Quantity(kind, Symbol("?")) for kind in kinds + ["log_evidence"] * record.prior.normalised
-    ]
-    for unknown in record.unknowns:
-        whats = (*_MOMENTS, *(["density"] if len(record.unknowns) > 1 else []))
-        every += [Quantity(f"posterior.{what}", Symbol("?"), unknown) for what in whats]
-    found = {record.label(each): record.quantities.get(record.label(each), each) for each in every}
-    return dict(sorted(found.items())) | {symbol.name: symbol for symbol in record.updates}
-
-
-def check(record: Inference, module: ModuleType, name: str, claim: object) -> Verdict:
-    """Compare the claim with quadrature on a few samples, and with the derived formula on more."""
-    results = result_names(record)
-    only = f".{record.unknowns[0]}" if len(record.unknowns) == 1 else ""
-    if (result := named(str(name).removesuffix(only), results)) is None:
-        raise ModelError(
-            f"There is no result called {name!r}.{suggestion(str(name), results)} "
-            f"The results are: {', '.join(results)}."
-        )
-    kind = result.kind if isinstance(result, Quantity) else ""
-    free = {
-        "predictive.density": [record.family.variable],
-        "posterior.density": [result.unknown] if kind and result.unknown else record.unknowns,
-    }
-    e, statistics = read(record, claim, list(record.updates), free.get(kind, ()))
-    derived = result.value if isinstance(result, Quantity) else result
-    if e == result:
-        raise ModelError(f"The claim is {result} itself. Give a formula for it.")
-    explicit = derived != Symbol("?")
-    expand = dict(record.updates)
-    proved = explicit and Prover(record.family, statistics).equal(
-        e.xreplace(expand), derived.xreplace(expand)
-    )
-    # A hyperparameter is right if the density that it gives is.
-    density = record.quantities.get("posterior.density")
-    quantity: Quantity | None
-    if isinstance(result, Quantity):
-        quantity = replace(result, value=e)
-    else:
-        quantity = density and replace(
-            density, value=density.value.xreplace({result: e.xreplace(expand)})
-        )
-
-    oracle, several = Oracle(record.family, record.prior), len(record.unknowns) > 1
-    trials = chain(by_hand(record), sampled(record, module, [3, 5, 8, 25]), scattered(record, 9))
-    integrated = compared = 0
-    for truth in fitted(record, module, oracle, trials, FINE):
-        if not truth.holds(result.needs if isinstance(result, Quantity) else ()):
-            continue
-        try:
-            mine, theirs = truth.value(derived) if explicit else None, truth.value(e, statistics)
-            same = explicit and oracle.agree(mine, theirs, 1e-40)
-        except Undefined:
-            mine, theirs, same = None, "no real number", False
-        compared += same
-        if same and (quantity is None or integrated >= (1 if several or proved else 3)):
-            if proved and compared >= 3:
-                break
-            continue
-        verdict = Verdict(
-            "undecided", "It differs from the derived formula, where quadrature cannot decide."
-        )
-        if quantity is not None and len(truth.data) < 10:
-            verdict = truth.coarser(COARSE).judge(quantity, statistics)
-            verdict = (
-                truth.judge(quantity, statistics)
-                if verdict.status == "undecided" and not proved
-                else verdict
-            )
-        if verdict.status == "refuted" or (not same and mine is not None and not kind):
-            if same:
-                return Verdict(
-                    "undecided", "The derived formula fails its own check on a test sample."
-                )
-            found = (
-                verdict.counterexample
-                if kind
-                else counterexample(oracle, truth.data, truth.known, theirs, mine)
-            )
-            return Verdict("refuted", "", found)
-        if mine is not None and not same:
-            return replace(verdict, status="undecided")
-        integrated += verdict.ok or proved
-        if not explicit and integrated == 3:
-            break
-    if proved and compared:
-        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
-    if max(compared, integrated) >= 3 and (integrated or not kind):
-        return Verdict("checked", f"It agrees to 30 digits on {max(compared, integrated)} samples.")
-    return Verdict("undecided", "Too few test samples give it a value to 30 digits.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
 from typing import Any
@@ -16,7 +17,7 @@ from ..model.family import Family
 from ..model.space import domains, hull, kinks
 from ..record.inference import Inference
 from ..record.steps import Quantity
-from ..record.verdicts import Verdict
+from ..record.verdicts import Verdict, weakest
 from ..runtime import SymdensError
 from .cases import Trial, counterexample, floats
 from .integrals import Guess, Integrals, Value
@@ -26,14 +27,18 @@ from .oracle import AGREEMENT, Oracle, Values
 
 def fitted(
     record: Inference, module: ModuleType, oracle: Oracle, trials: Iterable[Trial], tolerance: float
-) -> Iterator[Truth]:
-    """The trials that have a posterior."""
+) -> Iterator[Truth | Refusal]:
     for trial in trials:
         try:
-            truth = Truth(record, module, oracle, trial, tolerance)
-        except SymdensError:
-            continue
-        yield truth
+            yield Truth(record, module, oracle, trial, tolerance)
+        except SymdensError as error:
+            yield Refusal(trial, error)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    trial: Trial
+    error: SymdensError
 
 
 class Truth:
@@ -45,7 +50,8 @@ class Truth:
         self.record, self.oracle, self.trial, self.tolerance = record, oracle, trial, tolerance
         self.data = [oracle.c.convert(x) for x in trial.data]
         known = {symbol: trial.member[symbol] for symbol in record.known}
-        self._found: dict[tuple[str, Symbol | None, float], Value | None] = {}
+        self._found: dict[tuple[object, ...], Value | None] = {}
+        self._module = module
         self.known = oracle.exact(known)
         self.posterior = module.fit([float(x) for x in trial.data], **floats(known))
         self.guesses = {u: _guess(self.posterior.marginal(u.name)) for u in _outer_first(record)}
@@ -67,6 +73,23 @@ class Truth:
             point = self.known | self.oracle.exact({u: float(draws[u.name][1]) for u in short})
         x = self.data[len(self.data) // 2] if self.data else self.oracle.c.one
         return point | {self.oracle.x: x}
+
+    def elsewhere(self) -> Iterator[Truth]:
+        """Itself, and with the new observation beyond each extreme of the data."""
+        yield self
+        support, x = self.posterior.predictive.support, self.oracle.x
+        low, high = min(self.trial.data), max(self.trial.data)
+        step = sp.ceiling((high - low) / 2) or 1
+        for edge, side, end in ((high, 1, support.hi), (low, -1, support.lo)):
+            new = edge + side * step
+            if not (support.contains(float(new)) or support.integer):
+                new = sp.Rational(f"{float(edge + end) / 2:.9g}")
+            if support.contains(float(new)) and new != edge:
+                other = copy(self)
+                vars(other).update(
+                    point=self.point | self.oracle.exact({x: new}), mass=self.mass, whole=self.whole
+                )
+                yield other
 
     def _integrals(
         self, more: list[Any] | None = None, fixed: Values | None = None, upto: Values | None = None
@@ -100,12 +123,21 @@ class Truth:
 
     def __call__(self, kind: str, unknown: Symbol | None = None) -> Value | None:
         """None if there is no way to it."""
-        if (key := (kind, unknown, self.tolerance)) not in self._found:
+        if (
+            key := (
+                kind,
+                unknown,
+                self.tolerance,
+                kind == "predictive.density" and self.point[self.oracle.x],
+            )
+        ) not in self._found:
             self._found[key] = self._compute(kind, unknown)
         return self._found[key]
 
     def _compute(self, kind: str, unknown: Symbol | None) -> Value | None:
         c, subject, _, what = self.oracle.c, *kind.partition(".")
+        if kind == "log_evidence" and self.record.prior and not self.record.prior.normalised:
+            return self._renormalised()
         if not what:
             share = self._share(Value(c.one, 0, 0))
             return Value(-c.log(share.value), share.error / share.value, share.bound / share.value)
@@ -123,10 +155,32 @@ class Truth:
         assert mean
         return self._share(self.whole(lambda point: (point[unknown] - mean.value) ** 2))
 
+    @property
+    def smooth(self) -> bool:
+        """Whether a new observation brings no kink or end of its own."""
+        family = self.record.family
+        rough = [*kinks(family.density), family.support.lo, family.support.hi]
+        return not any(e.has(*self.record.unknowns) for e in rough)
+
+    def _renormalised(self) -> Value | None:
+        """The evidence under a prior of unknown mass; None if `fit` finds that improper."""
+        try:
+            prior = Truth(
+                self.record, self._module, self.oracle, Trial((), self.trial.member), self.tolerance
+            )
+        except SymdensError:
+            return None
+        with_data, without = self("log_mass"), prior("log_mass")
+        assert with_data and without
+        return Value(
+            with_data.value - without.value,
+            with_data.error + without.error,
+            with_data.bound + without.bound,
+        )
+
     def _predictive_density(self) -> Value:
         family, oracle, x = self.record.family, self.oracle, self.point[self.oracle.x]
-        rough = [*kinks(family.density), family.support.lo, family.support.hi]
-        if any(e.has(*self.record.unknowns) for e in rough):
+        if not self.smooth:
             return self._share(self._integrals(more=[x])())
 
         def density(point: Values) -> Any:
@@ -184,6 +238,10 @@ class Truth:
 
     def judge(self, claim: Quantity, statistics: Iterable[Any] = ()) -> Verdict:
         """`checked` to 30 digits, `refuted` beyond the quadrature's error, or else `undecided`."""
+        places = self.elsewhere() if claim.kind == "predictive.density" else [self]
+        return weakest(each._judge(claim, statistics) for each in places)
+
+    def _judge(self, claim: Quantity, statistics: Iterable[Any]) -> Verdict:
         try:
             truth = self(claim.kind, claim.unknown) if self.holds(claim.needs) else None
         except Undefined:
@@ -198,17 +256,8 @@ class Truth:
         gap = self.oracle.c.inf if isinstance(claimed, str) else abs(claimed - truth.value)
         if gap <= AGREEMENT * size:
             return Verdict("checked")
-        if truth.bound < 1e-3 * size and gap > 100 * truth.bound:
-            shown = self.known
-            if "density" in claim.kind:
-                subject = (
-                    [self.oracle.x]
-                    if "predictive" in claim.kind
-                    else [claim.unknown]
-                    if claim.unknown
-                    else self.record.unknowns
-                )
-                shown = shown | {symbol: self.point[symbol] for symbol in subject}
+        if truth.bound <= 1e-3 * size and gap > 100 * truth.bound:
+            shown = self.known | {s: self.point[s] for s in self.record.variables(claim)}
             return Verdict(
                 "refuted", "", counterexample(self.oracle, self.data, shown, claimed, truth.value)
             )

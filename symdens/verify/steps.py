@@ -156,14 +156,17 @@ class Judge:
             yield data, params, self._or_text(e, data, params), actual, 1
 
     def _proportional(self, e: Expr) -> Iterator[Comparison]:
-        """Compare how much e and the height change as the unknowns move a little."""
+        """Compare how much e and the height change as the unknowns move."""
         oracle, record = self.oracle, self.record
         needs = record.needs if isinstance(record, Inference) else ()
-        for (data, params), side in product(self.points, (1, -1)):
+        for (data, params), side in product(self.points, (1, -1, 0)):
             moved = params | {
                 u: params[u] + side * (1 if u.is_integer else oracle.size(params[u]) / (64 + i))
                 for i, u in enumerate(record.unknowns)
             }
+            if not side:  # and as they move far, to where another trial has them
+                other = self.points[self.points.index((data, params)) - 1][1]
+                moved = params | {u: other[u] for u in record.unknowns}
             with suppress(Undefined):
                 here, there = (oracle.height(data, point) for point in (params, moved))
                 if min(here, there) > -60 * (len(data) + 1) and all(
@@ -212,8 +215,10 @@ class Judge:
             )
             gap = sp.expand_mul(e - N * mean)
             tied = [each.symbol for each in record.statistics if each.term.has(*record.unknowns)]
-            return (
-                self._proves(LogLikelihood(mean))
+            return (  # a slope of 0 shows a constant only where there is no jump
+                not (gap + prior).has(sp.Piecewise, sp.sign, sp.floor)
+                and not any(unknown.is_integer for unknown in record.unknowns)
+                and self._proves(LogLikelihood(mean))
                 and gap.free_symbols.isdisjoint(tied)
                 and all(is_zero(sp.diff(gap, u) - slope(prior, u)) for u in record.unknowns)
             )
