@@ -27,6 +27,26 @@ def test_derive_prints_steps_and_verdicts_and_writes_nothing(tmp_path, monkeypat
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("method", ["map", "posterior"])
+def test_a_prior_may_be_a_file(method, tmp_path):
+    prior = tmp_path / "Prior.TOML"
+    prior.write_text('density = "b^2*x*exp(-b*x)"\nsupport = "positive"\nparams.b = "positive"\n')
+    result = run("derive", method, "poisson", "--prior", f"lambda={prior}", "--out", tmp_path / "p")
+    assert result.exit_code == 0 and "N + b" in result.stdout
+    code = f"from p import poisson_{method} as m; f = m.fit([3, 5], b=2); print(f.params)"
+    assert ("2.25" if method == "map" else "10.0") in python("-c", code, cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("priors", "code"),
+    [(["mu=flat"], 0), (["mu ~ normal(mu=0)"], 1), (["flat", "mu=flat"], 2), (["mu=flat"] * 2, 2)],
+)
+def test_a_claim_about_a_posterior_sets_the_exit_code(priors, code):
+    options = [word for prior in priors for word in ("--prior", prior)]
+    result = run("check", "posterior", "normal", *options, "--claim", "posterior.mean = mean(x)")
+    assert result.exit_code == code
+
+
 def test_markdown_is_typeset():
     assert r"\lambda" in run("derive", "ml", "exponential", "--format", "markdown").stdout
 

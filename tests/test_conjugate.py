@@ -124,6 +124,9 @@ DISGUISED = {  # the pair, what is recognised, the same in mpmath, data, and whe
     "a shift": (
         own("exp(m - x)", "[m, oo)", "m", "real", "exp(m - 3)", "(-oo, 3]"), "~ exponential",
         lambda c, m: c.exp(m - 3), lambda c, x, m: c.exp(m - x), TIMES, [-inf, -1, 0, 0.5]),
+    "a rising exponential, truncated": (
+        own("2*exp(2*(m - x))", "[m, oo)", "m", "real", "exp(-m)", "positive"), "~ exponential",
+        lambda c, m: c.exp(-m), lambda c, x, m: 2 * c.exp(2 * (m - x)), TIMES, [0, 0.2, 0.5]),
     "another turn of the circle": (
         own("exp(2*cos(x - m))/(2*pi*besseli(0, 2))", "[0, 2*pi)", "m", "(-pi, pi]",
             "exp(cos(m - 5))/(2*pi*besseli(0, 1))", "[0, 2*pi)"), "m ~ von_mises",

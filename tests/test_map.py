@@ -151,3 +151,20 @@ def test_a_jump_in_the_prior_is_refused():
 def test_a_sharp_prior_at_a_literal_zero_is_seen(width):
     fit = modal(F.normal(sigma=1.5), mu=f"cauchy(mu=0, gamma={width})").fit([5])
     assert 0 < fit.params["mu"] < 0.01
+
+
+def test_a_mode_beside_a_pole_of_the_prior_is_local():
+    fit = modal(F.normal(sigma=1), mu="1/sqrt(abs(mu))").fit([3])
+    assert (fit.params["mu"], fit.status) == (approx((3 + np.sqrt(7)) / 2), "local")
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e30, 1e100])
+def test_a_location_follows_the_units(unit):
+    d, x = modal(F.cauchy, mu="normal"), np.array(DATA)
+    plain, scaled = (d.fit(x * u, gamma=u, mu_0=u, sigma_0=2 * u) for u in (1, unit))
+    assert scaled.params["mu"] / unit == approx(plain.params["mu"], rel=1e-12)
+
+
+def test_a_very_narrow_component_does_not_stall_the_derivation():
+    d = modal(F.normal(sigma=1), mu="exp(-((mu - 5)/1e-6)^2/2)/1e-6 + exp(-mu^2/2)")
+    assert d.fit([4]).params["mu"] == approx(5)

@@ -48,6 +48,7 @@ def test_jeffreys_priors_are_the_textbooks(family, known, expected):
         ("weibull", ["shape"], "scale**shape ~ inverse_gamma"),
         ("pareto", ["x_m"], "alpha ~ gamma"),
         ("von_mises", ["kappa"], "mu ~ von_mises"),
+        ("inverse_gaussian", ["lambda"], "1/mu ~ normal"),
         ("laplace", ["mu"], "b ~ inverse_gamma"),
     ],
 )
@@ -153,6 +154,8 @@ def test_a_prior_is_the_same_however_it_is_spelled():
         ("poisson", {"lambda": sd.Family("exp(x)", support="negative")}, "do not overlap"),
         ("cauchy", {"gamma": "gamma"}, "both a family of the catalogue and a parameter"),
         ("gamma", {"alpha": "normal(mu=beta)", "beta": "lomax"}, "cut off depends on beta"),
+        ("poisson", "gamma(2, 3)", r"as in 'gamma\(alpha=..., beta=...\)'"),
+        ("poisson", "lambda^a", "give a Family with params"),
         ("binomial", {"n": "gamma"}, "n is an integer"),
         ("cauchy", "conjugate", "no conjugate prior"),
         ("skew_normal", "jeffreys", "No formula was found for the Fisher information"),

@@ -1,5 +1,6 @@
 """Posteriors that are integrated, against mpmath and against exact answers."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -216,3 +217,52 @@ def test_a_priors_end_may_be_another_unknown():
     assert prior.marginal("sigma").pdf(0.1) == approx(np.exp(-0.1), rel=1e-9)
     draws = prior.rvs(2000, 1)
     assert stats.kstest(draws["mu"] / draws["sigma"], stats.uniform(-1, 2).cdf).pvalue > 1e-4
+
+
+def test_a_spike_at_zero_is_kept_beside_its_slab():
+    mixture = sd.Family("(exp(-(1000*x)^2/2)*1000 + exp(-x^2/2))/(2*sqrt(2*pi))", support="real")
+    for data in ([2.0], [2.7, 1.7, 2.4, 3.2]):
+        n, mean = len(data), np.mean(data)
+        variances = np.array([1e-6, 1])
+        weights = stats.norm(0, np.sqrt(variances + 1 / n)).pdf(mean)
+        expected = np.average(mean * variances / (variances + 1 / n), weights=weights)
+        assert inferred(F.normal(sigma=1), mu=mixture).fit(data).mean["mu"] == approx(
+            expected, rel=1e-10
+        )
+
+
+def test_a_distant_mode_is_not_dropped():
+    squared = F.normal(mu="t^2", sigma=1, params={"t": "real"})
+    posterior = inferred(squared, t="normal").fit([1e6], mu_0=3, sigma_0=1e3)
+    assert posterior.mean["t"] == approx(1000 * np.tanh(3e-3), rel=1e-6)
+
+
+def test_a_needle_of_a_few_hundred_floats_against_an_end():
+    shifted = sd.Family("exp(t - x)", support="[t, oo)", params={"t": "real"})
+    posterior = inferred(shifted, t="normal").fit(
+        1e8 + np.linspace(0, 5, 10**5), mu_0=1e8, sigma_0=2
+    )
+    assert posterior.variance["t"] == approx(1e-10, rel=1e-8, abs=0)
+    assert posterior.mean["t"] == approx(1e8 - 1e-5, rel=2e-16)
+
+
+def test_a_pole_at_one():
+    exact, found = both_ways(inferred(F.bernoulli, p="beta"), [1, 1], alpha_0=6, beta_0=0.05)
+    assert summary(found, 0) == approx(summary(exact, 0), rel=1e-7)
+
+
+def test_a_posterior_that_rises_for_ever_is_improper():
+    logit = sd.Family("exp(eta*x)/(1 + exp(eta))", support="0..1", params={"eta": "real"})
+    with pytest.raises(sd.NoSolutionError, match="improper"):
+        inferred(logit, eta="exp(30*eta)/(1 + eta^2)").fit([0, 1])
+
+
+def test_everything_pickles():
+    d = inferred(F.cauchy(gamma=1), mu="normal(mu=1, sigma=5)")
+    posterior = d.fit(CLUSTERS)
+    again, *laws = pickle.loads(pickle.dumps([d, posterior.marginal(), posterior.predictive]))
+    assert again.fit(CLUSTERS).mean == posterior.mean
+    assert [law.cdf(1) for law in laws] == [
+        posterior.marginal().cdf(1),
+        posterior.predictive.cdf(1),
+    ]

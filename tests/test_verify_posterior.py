@@ -30,6 +30,8 @@ def refuted(derivation):
         (F.normal, {"mu": "uniform"}),
         (F.laplace, {"mu": "normal"}),
         (F.binomial, {"n": sd.Family("1/20", support="1..20")}),
+        (sd.Family("1/t", support="1..t", params={"t": "1..oo"}), {"t": "flat"}),
+        (F.cauchy(gamma=1), {"mu": "cauchy(mu=30, gamma=1/10)"}),
     ],
 )
 def test_right_derivations_verify(family, prior):

@@ -120,8 +120,10 @@ class Signs:
         product = factored(e)
         if not product.is_Add and (sign := self(product)) is not None:
             return sign
+        plain = all(abs(n) <= 1000 for f in e.atoms(sp.exp) for n in f.atoms(sp.Integer))
         for symbol in sorted(e.free_symbols, key=str):
-            if (poly := e.as_poly(symbol)) is not None and poly.degree() == 2:
+            # SymPy would take exp(10⁹·t) for a power of exp(t), and write out all the others.
+            if plain and (poly := e.as_poly(symbol)) is not None and poly.degree() == 2:
                 a, b, c = poly.all_coeffs()
                 if self(a) and self._by_coefficients(4 * a * c - b**2) in (0, 1):
                     return self(a)  # a parabola with no simple root

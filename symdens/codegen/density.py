@@ -13,8 +13,8 @@ from ..algebra.roots import isolate
 from ..algebra.stable import call
 from ..model.domain import Domain
 from ..model.family import Family
-from ..model.prior import Prior, is_angle, landmarks
-from ..model.space import breaks, domains, hull, kinks
+from ..model.prior import Prior, is_angle
+from ..model.space import breaks, centres, domains, hull, kinks
 from ..record.estimation import Estimation, Record
 from .layout import listing
 from .writer import Writer
@@ -41,10 +41,10 @@ def write_prior(writer: Writer, prior: Prior) -> None:
         u: [isolate(kink, sp.S.Zero, u, signs) for kink in kinks(prior.density) if kink.has(u)]
         for u in prior.unknowns
     }
-    centres = {u: landmarks(prior, u) for u in prior.unknowns}
+    peaks = {u: centres(prior.density, u, domains(prior.family)[u], signs) for u in prior.unknowns}
     for name, doc, places in (
         ("corners", "Where the prior has a kink.", corners),
-        ("landmarks", "Where the prior may have a peak.", centres),
+        ("landmarks", "Where the prior may have a peak.", peaks),
     ):
         usable = {
             u: [e for e in v if e is not None and not e.has(*prior.unknowns)]

@@ -29,7 +29,7 @@ def write_posterior(writer: Writer, record: Inference) -> dict[str, object]:
     write_ranges(writer, record)
     write_kinks(writer, record, record.unknowns)
     write_switches(writer, record)
-    if record.moments:
+    if record.moments and not (record.closed and record.closed.predictive is not None):
         entries = dict(zip(("mean", "variance"), record.moments, strict=True))
         if statistics.signs(entries["mean"]) == 1:  # to see it diverge, past where it overflows
             entries["log_mean"] = log_of(entries["mean"], statistics.signs)

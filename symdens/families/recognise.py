@@ -145,7 +145,7 @@ def _changes(
     if domain.integer or not itself:
         return
     lo, hi = domain.lo, domain.hi
-    ends = [v - lo] if not lo.is_infinite else [hi - v] if not hi.is_infinite else []
+    ends = [gap for gap in (v - lo, hi - v) if not gap.has(oo)]
     changes = [(v - lo) / (hi - lo)] if not (lo.is_infinite or hi.is_infinite) else []
     for feature in sorted(itself[0][2], key=sp.default_sort_key):
         feature = feature.xreplace({T: v})

@@ -36,20 +36,18 @@ def derive(prior: Prior) -> Inference:
     found = conjugacy(problem, prior.log_density)
     work = _Work(problem, prior, found) if found else None
     steps += work.steps() if work else [_unrecognised(problem, prior)]
+    if moments := _own_moments(problem):
+        x, reason = prior.family.variable, "The predictive moments average those of one observation"
+        pairs = zip(("E", "Var"), moments, strict=True)
+        own = tuple(Line(density_of(x, *prior.unknowns, operator=name), e) for name, e in pairs)
+        steps.append(Step((reason,), own, (Moments(*moments),)))
+    steps += work.predictive_moments() if work else []
     if len(box) > MOST_INTEGRATED and not (work and work.closed):
         raise ModelError(
             f"No conjugate form was found for this prior and the {prior.family.name} likelihood, "
             f"and quadrature takes at most {MOST_INTEGRATED} unknowns, not {len(box)}. "
             "Use derive_map for the posterior's mode, or declare some parameters known."
         )
-    moments = () if work and work.closed and work.predictive is not None else _own_moments(problem)
-    if moments:
-        reason = "For the predictive moments, quadrature averages those of one observation"
-        lines = [
-            Line(density_of(prior.family.variable, *prior.unknowns, operator=operator), value)
-            for operator, value in zip(("E", "Var"), moments, strict=True)
-        ]
-        steps.append(Step((reason,), tuple(lines), (Moments(*moments),)))
     record = Inference(
         method="posterior",
         family=prior.family,
@@ -281,17 +279,20 @@ class _Work:
             if moment is None or length(value := shortest(moment[0])) > LONGEST_MOMENT:
                 yield Step((f"The {kind} {name} of ", v, " is left to quadrature"))
                 return
-            route = ", averaging that of the likelihood over the posterior" if first else ""
             yield Step(
                 (
                     f"The {kind} {name}",
                     *(() if first else (" of ", v)),
-                    route,
                     *_needing(moment[1]),
                 ),
                 (Line(density_of(v, SAMPLE, operator=operator), value),),
                 (Quantity(f"{kind}.{name}", value, None if first else v, moment[1]),),
             )
+
+    def predictive_moments(self) -> Iterator[Step]:
+        if self.predictive is not None:
+            own = Law(self.x, self.problem.log_density, self.problem.family.support)
+            yield from self._moments("predictive", self.x, self.laws, own)
 
     def _mean_spread(self, v: Symbol, laws: list[Law]) -> tuple[Expr, tuple[Expr, ...]] | None:
         """The mean, under the last law, of the standard deviation under the others."""
@@ -324,9 +325,6 @@ class _Work:
                 (reason, *self._giving(match, x)),
                 (Line(density_of(x, SAMPLE), density),),
                 (Quantity("predictive.density", density),),
-            )
-            yield from self._moments(
-                "predictive", x, self.laws, Law(x, problem.log_density, family.support)
             )
             return
         yield Step(("The predictive density is left to quadrature",))

@@ -11,7 +11,9 @@ import sympy as sp
 from sympy import Symbol
 
 from .. import families
-from ..algebra.features import ONE, exponentiated
+from ..algebra.calculus import derivative, log_of
+from ..algebra.features import ONE, exponentiated, features
+from ..algebra.forms import length
 from ..model.domain import WORDS, Domain
 from ..model.family import Family
 from ..model.formula import adopt, names_in
@@ -71,6 +73,11 @@ def _read(likelihood: Family, unknown: Symbol, given: object, taken: Set[str]) -
             f"It is the {type(given).__name__} {shown(given)}. Give a Family, a formula in the "
             f"parameters, or one of: {', '.join(map(repr, WORDS_FOR_PRIORS))}."
         )
+    for name in (name for name in names_in(given) if name not in likelihood.params):
+        raise ModelError(
+            f"A formula may use the likelihood's parameters only, but this one has {name}. To "
+            "declare hyperparameters, give a Family with params."
+        )
     density = adopt(given, likelihood.symbols)
     others = {name: domain for name, domain in likelihood.params.items() if name != unknown.name}
     mentioned = {s.name for s in density.free_symbols}
@@ -84,6 +91,10 @@ def _from_catalogue(
     text: str, likelihood: Family, unknown: Symbol, taken: Set[str]
 ) -> Family | None:
     """`gamma` or `gamma(alpha=2, beta=1)`. A parameter that is left out is renamed alpha_0."""
+    call = re.fullmatch(r"\s*(\w+)\(([^=()]*,[^=()]*|[\d\s./]+)\)\s*", text)
+    if call and call[1] in families.names():
+        example = ", ".join(f"{name}=..." for name in families.get(call[1]).params)
+        raise ModelError(f"Name each parameter, as in '{call[1]}({example})'.")
     match = re.fullmatch(r"\s*([^\W\d][\w\- ]*?)\s*(?:\((.*=.*|)\))?\s*", text, re.DOTALL)
     if (
         match
@@ -128,7 +139,13 @@ def _keywords(text: str) -> Iterator[tuple[str, str]]:
 def _conjugate(likelihood: Family, unknowns: Sequence[Symbol], taken: Set[str]) -> list[Factor]:
     """The family of the posterior under a flat prior; or else the likelihood of imagined data."""
     problem = Problem.of(likelihood, unknowns)
-    found = conjugacy(problem, sp.S.Zero, "0", taken)
+    starts, signs = [sp.S.Zero], problem.statistics.signs
+    if len(unknowns) == 1:  # it may be flat in a feature instead, as in 1/μ
+        slopes = [derivative(f, unknowns[0]) for f in features(problem.mean, unknowns[0], signs)]
+        starts += [
+            log_of(sign * e, signs) for e in sorted(slopes, key=length) if (sign := signs(e))
+        ]
+    found = next(filter(None, (conjugacy(problem, start, "0", taken) for start in starts)), None)
     if found is None:
         return [_imagined(problem, taken)]
     declared = {s.name: d for s, d in found.ranges.items()} | dict(likelihood.params)

@@ -11,14 +11,13 @@ from sympy import Expr, Symbol
 
 from ..algebra.calculus import expand_logs, log_of
 from ..algebra.features import angle_sum
-from ..algebra.roots import isolate
 from ..algebra.signs import Signs
 from ..runtime.errors import ModelError
 from .domain import Domain
 from .family import Family
 from .formula import adopt
 from .parameters import declare
-from .space import domains, signs_of
+from .space import signs_of
 
 _SIDES = (("lo", 1), ("hi", -1))
 
@@ -47,7 +46,9 @@ class Factor:
                 f"one, as in families.{family.name}({name}='{name}_0')."
             )
         family = family if family.variable.name == name else family(variable=name)
-        return Factor(family.density, {name: family.support}, family.params, origin, True, family)
+        return Factor(
+            family.density, {name: family.support}, dict(family.params), origin, True, family
+        )
 
 
 @dataclass(frozen=True)
@@ -252,18 +253,3 @@ def _check_mentions(
                 "no joint density. Write one of them without the others."
             )
         pending = [factor for factor in pending if factor not in ready]
-
-
-def landmarks(prior: Prior, unknown: Symbol) -> list[Expr]:
-    """Values of an unknown at which a sum inside its prior is 0: centres, mostly."""
-    signs = signs_of(prior.family)
-    sums = (e for e in sp.preorder_traversal(prior.density) if e.is_Add and e.has(unknown))
-    places = (isolate(e, sp.S.Zero, unknown, signs) for e in sums)
-    unwritten = [sp.S.Zero, *[sp.S.One] * prior.density.has(sp.log(unknown))]  # as in θ − 0
-    usable = (
-        place
-        for place in (*places, *unwritten)
-        if place is not None and not place.has(*prior.unknowns, sp.zoo, sp.nan, sp.I)
-    )
-    inside = (p for p in usable if domains(prior.family)[unknown].contains(p) is not False)
-    return sorted(set(inside), key=sp.default_sort_key)

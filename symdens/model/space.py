@@ -66,6 +66,15 @@ def breaks(family: Family) -> list[Expr]:
     return list(dict.fromkeys(place for place in places if place is not None))
 
 
+def centres(density: Expr, v: Symbol, domain: Domain, signs: Signs) -> list[Expr]:
+    """Values of v at which a sum inside the density is 0. A narrow peak is mostly at one."""
+    sums = (e for e in sp.preorder_traversal(density) if e.is_Add and e.has(v))
+    places = [isolate(e, sp.S.Zero, v, signs) for e in sums]
+    places += [sp.S.Zero, *[sp.S.One] * density.has(sp.log(v))]  # v − 0 is not written as a sum
+    usable = (p for p in places if p is not None and not p.has(v, sp.zoo, sp.nan, sp.I, oo, -oo))
+    return sorted({p for p in usable if domain.contains(p) is not False}, key=sp.default_sort_key)
+
+
 def draw(domain: Domain, rng: Random, wide: bool = False) -> Expr:
     """A short decimal inside a numeric domain: a moderate one, or with `wide` one near an end."""
     lo, hi = domain.lo, domain.hi

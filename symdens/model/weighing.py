@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..runtime.condense import interpolated
 from ..runtime.distribution import Distribution
 from ..runtime.errors import NoSolutionError
 from .family import Family
-from .space import Member, breaks, interval, signs_of
+from .space import Member, breaks, centres, interval, signs_of
 
 MASS_TOLERANCE = 1e-8
 
@@ -27,10 +27,16 @@ def log_density(family: Family) -> Expr:
     return log_of(expand_logs(family.density, signs), signs)
 
 
+@lru_cache(maxsize=16)
+def _landmarks(family: Family) -> list[Expr]:
+    peaks = centres(family.density, family.variable, family.support, signs_of(family))
+    return [*breaks(family), *(place for place in peaks if place.is_number)]
+
+
 def numeric(family: Family, member: Member, log_p: Evaluator) -> Distribution:
     """One member of the family, from an evaluator of its log-density at arrays."""
     values = {symbol: np.float64(value) for symbol, value in member.items()}
-    places = [place.xreplace(member) for place in breaks(family)]
+    places = [place.xreplace(member) for place in _landmarks(family)]
     hints = [float(place) for place in places if place.is_real] + list(values.values())
 
     def logpdf(x: Any) -> Any:

@@ -52,7 +52,7 @@ class Inference(Record):
     needs: tuple[Expr, ...] = ()  # what has to be positive for the recognition to hold
     named: Mapping[str, Named] = field(default_factory=dict)
     closed: Closed | None = None
-    moments: tuple[Expr, ...] = ()  # the likelihood's mean and variance, if quadrature needs them
+    moments: tuple[Expr, ...] = ()  # the likelihood's mean and variance, if they have formulas
 
     @property
     def quantities(self) -> dict[str, Quantity]:

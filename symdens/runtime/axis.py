@@ -32,8 +32,10 @@ class Axis:
     scale: float
     hints: Floats = field(default_factory=lambda: np.empty(0))
     kinks: Floats = field(default_factory=lambda: np.empty(0))
+    edges: Floats = field(default_factory=lambda: np.empty(0))  # where a narrow bump may be
     switches: Callable[[Any], Floats] | None = None  # the other variables → `marks`
     marks: Floats | None = None  # for each row, where it has a kink or a jump of its own
+    smooth: tuple[bool, bool] = (False, False)  # the density has no pole or zero at that end
     costly: bool = False  # one of several, so mpmath is not spent past the first of the reaches
 
     def given(self, others: Any) -> Axis:
@@ -41,9 +43,15 @@ class Axis:
         return replace(self, marks=self.switches(others)) if self.switches else self
 
     @cached_property
+    def walls(self) -> tuple[bool, ...]:
+        """Whether each end is simply reached, as those of integers are, and has no tail."""
+        ends = zip((self.domain.lo, self.domain.hi), self.smooth, strict=True)
+        return tuple(isfinite(end) and (smooth or self.domain.integer) for end, smooth in ends)
+
+    @cached_property
     def ends(self) -> tuple[float, float]:
-        """The ends that the depth runs off to. Integers reach theirs, so they count as a line."""
-        return (-inf, inf) if self.domain.integer else (self.domain.lo, self.domain.hi)
+        """The ends that the depth runs off to."""
+        return -inf if self.walls[0] else self.domain.lo, inf if self.walls[1] else self.domain.hi
 
     def depth(self, x: Floats) -> Floats:
         (lo, hi), c = self.ends, self.centre
@@ -81,7 +89,7 @@ class Axis:
         return x if self.domain.integer else self.depth(x)
 
     def outward(self, u: Floats) -> Floats:
-        return u if self.domain.integer else self.at(u)
+        return u if self.domain.integer else self.at(u).clip(self.domain.lo, self.domain.hi)
 
     @cached_property
     def unit(self) -> float:
@@ -91,7 +99,7 @@ class Axis:
     def rings(self, side: int) -> list[Floats]:
         """Points ever further down or up. The last three of each ring show the tail there.
 
-        Integers have no tail at a finite end: their one ring stops at it.
+        Toward a wall there is one ring, which stops at it.
         """
         end, steps = self.domain.hi if side > 0 else self.domain.lo, 4 * 2.7 ** np.arange(40)
         last = min(self._furthest(side), REACHES[-1])
@@ -100,7 +108,7 @@ class Axis:
                 f"Floats are too coarse near {self.name} = {end:.17g} for the mass that lies "
                 "there. Move the origin nearer to it."
             )
-        hinted = np.max(side * self.depth(self.hints), initial=0)
+        hinted = np.max(side * self.depth(np.append(self.hints, self.edges)), initial=0)
         reaches = [*(r for r in REACHES if hinted + 8 < r < last - 8), last]
         depths, rings, start = (
             np.append(self.unit * steps[self.unit * steps < 4], _BETWEEN),
@@ -112,12 +120,13 @@ class Axis:
             inner = depths[(depths > start) & (depths < reach - 2.5 * gap)]
             rings.append(self.at(side * np.append(inner, reach - gap * np.arange(2, -1, -1))))
             start = reach
-        if not self.domain.integer:
+        rings = [np.floor(ring) for ring in rings] if self.domain.integer else rings
+        if not self.walls[side > 0]:
             return rings
-        if isfinite(end):
-            points = np.floor(np.concatenate(rings))
-            return [np.append(points[side * (end - points) > 0], end + (side > 0))]
-        return [np.floor(ring) for ring in rings]
+        points = np.concatenate(rings)
+        return [
+            np.append(points[side * (end - points) > 0], end + (side > 0) * self.domain.integer)
+        ]
 
     def _furthest(self, side: int) -> float:
         end = self.ends[side > 0]
@@ -138,6 +147,6 @@ class Axis:
             min(max(2**16 * _NEAREST * np.spacing(abs(end)), 1e-280), hi / 4 - lo / 4)
             if isfinite(end)
             else 0
-            for end in (lo, hi)
+            for end in self.ends
         )
         return float(np.clip(x, max(lo + low, -1e280), min(hi - high, 1e280)))

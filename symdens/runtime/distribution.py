@@ -40,6 +40,10 @@ class Distribution:
     ) -> None:
         self._logpdf, self._bulk = logpdf, bulk or logpdf
         self.support, self.hints = support, tuple(hints)
+        self.recipe: tuple[Any, ...] = ()  # a function and its arguments that make this again
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.recipe or super().__reduce_ex__(protocol)
 
     @np.errstate(all="ignore")
     def logpdf(self, x: ArrayLike) -> Any:

@@ -74,12 +74,26 @@ def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
             continue
         found = (quick(surface, peak) if settled else None) or careful(surface, peak)
         if isinstance(found, Estimate):
+            higher = _pole(surface, found) or higher
             return (
                 found,
                 higher if higher and higher.height > found.height + TIE else None,
             )
         higher = higher or found
     return None, higher
+
+
+def _pole(surface: Surface, found: Estimate) -> Runaway | None:
+    """An inner point at which the prior is infinite and the likelihood is not 0."""
+    model = surface.model
+    for name, places in surface.call(model.landmarks, surface.fixed).items():
+        for place in places if name in model.iterated else ():
+            point = {n: np.float64(place if n == name else found.params[n]) for n in model.iterated}
+            if surface.height(values := surface.values(point)) == np.inf and surface.feasible(
+                values
+            ):
+                return Runaway(np.inf, {name: float(place)})
+    return None
 
 
 def _movement(model: Model, runaway: Runaway, units: Units) -> str:

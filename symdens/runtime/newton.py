@@ -73,7 +73,7 @@ class _Ascents:
         self.identity = np.eye(len(box), dtype=int)
         self.u = np.empty_like(self.starts)
         for j, domain in enumerate(box):
-            self.u[:, j] = unbounded(domain, self.starts[:, j], self.arithmetic)
+            self.u[:, j] = unbounded(domain, self.starts[:, j], self.arithmetic) / surface.spans[j]
         self.u[self.pinned] = 0
         self.origin = self._efolds(self.u)
         self.value, self.gradient, self.hessian = self.look(slice(None), self.u)
@@ -88,6 +88,8 @@ class _Ascents:
         theta, slope, bend = np.empty((3, *u.shape), u.dtype)
         for j, domain in enumerate(self.surface.box):
             theta[:, j], slope[:, j], bend[:, j] = bounded(domain, u[:, j], self.arithmetic)
+            if (span := self.surface.spans[j]) != 1:
+                theta[:, j], slope[:, j] = theta[:, j] * span, span
         np.copyto(theta, self.starts[rows], where=self.pinned[rows])
         return theta, slope, bend
 

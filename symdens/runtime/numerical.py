@@ -20,11 +20,12 @@ from .interval import Interval
 from .ledger import Ledger
 from .levels import Levels, along
 from .likelihood import StandIn, log_posterior
+from .locate import ROUGH, locate
 from .mixture import Mixture, Predictive
 from .model import Model
 from .sample import Sample
 from .search import trials_for
-from .tabulated import ROUGH, Tabulated, locate, settled
+from .tabulated import Tabulated, UnsettledError, settled
 from .tails import Floats
 
 HINTS = (512, 32)  # observations at which a location is tried: with one unknown, and with two
@@ -69,6 +70,7 @@ class Numerical:
         x = x if len(x) else np.ones(1)
         hints = trials_for(model, model[name], replace(domain, integer=False), x, self.fixed)
         hints = np.append(hints, sum(self.ledger.extremes) / 2) if model.reach else hints
+        edges = np.array(FLOAT.call(model.landmarks, self.fixed).get(name, []), float)
         kinks = FLOAT.call(model.corners, self.fixed).get(name, [])
         if sample and model.kinks:
             kinks = np.append(
@@ -80,6 +82,7 @@ class Numerical:
         )
         return replace(
             first_axis(name, domain, hints, kinks),
+            edges=edges[(edges > domain.lo) & (edges < domain.hi)],
             costly=len(self.ranges) > 1,
             switches=partial(self._switches, name) if model.switches else None,
         )
@@ -135,6 +138,11 @@ class Numerical:
                 if len(ends) and len(self.axes) == 1
                 else ""
             )
+            if model.normalised:  # then it cannot diverge, but for tied data at a pole
+                raise UnsettledError(
+                    f"The posterior's mass{where} is infinite, or too narrow for floats. "
+                    "Look for ties in the data, or shift or rescale them."
+                )
             raise _improper(where)
 
     def _probes(self) -> Values:

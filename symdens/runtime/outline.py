@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf, isfinite, log
+from math import inf, log
 from typing import Any
 
 import numpy as np
@@ -42,10 +42,9 @@ class Outline:
         count = len(rounding)
         rings = [axis.rings(side) for side in (-1, 1)]
         ladder = np.concatenate([[axis.centre], *rings[0], *rings[1]])
-        if len(axis.kinks) < 32 and not axis.domain.integer:
-            ladder = np.append(
-                ladder, axis.kinks[(axis.kinks > rings[0][0][-3]) & (axis.kinks < rings[1][0][-3])]
-            )
+        edges = np.append(axis.edges, axis.kinks if len(axis.kinks) < 32 else [])
+        edges = edges[(edges > rings[0][0][-1]) & (edges < rings[1][0][-1])]
+        ladder = np.append(ladder, np.floor(edges) if axis.domain.integer else edges)
         hints = np.floor(axis.hints) if axis.domain.integer else axis.hints
         hints = hints[(hints > rings[0][0][-1]) & (hints < rings[1][0][-1])]
         self.points = np.unique(np.append(ladder, hints))
@@ -61,8 +60,8 @@ class Outline:
         self._look(
             np.arange(count), np.flatnonzero((self.points >= first[0]) & (self.points <= first[1]))
         )
-        for side, end in enumerate((axis.domain.lo, axis.domain.hi)):
-            if not (axis.domain.integer and isfinite(end)):
+        for side, wall in enumerate(axis.walls):
+            if not wall:
                 self._follow(side, rings[side])
 
     @property

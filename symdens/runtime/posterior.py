@@ -141,6 +141,7 @@ class Posterior:
             raise SymdensError(f"Name one of the unknowns: {', '.join(p.label for p in unknowns)}.")
         if (key := found[0].name) not in self._marginals:
             self._marginals[key] = self._solved.marginal(key) or self._numerical.marginal(key)
+            self._marginals[key].recipe = Posterior.marginal, (self, key)
         return self._marginals[key]
 
     @cached_property
@@ -148,7 +149,9 @@ class Posterior:
     def predictive(self) -> Distribution:
         """The distribution of one more observation."""
         support = FLOAT.call(self._model.reach or self._model.support, self._known)
-        return self._solved.predictive(support) or self._numerical.predictive(support)
+        found = self._solved.predictive(support) or self._numerical.predictive(support)
+        found.recipe = getattr, (self, "predictive")
+        return found
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """For each unknown, the credible interval that leaves out equal tails."""

@@ -41,21 +41,23 @@ class Rule:
         return (self._width[:, 0] <= NODES) & self.axis.domain.integer
 
     @cached_property
-    def _places(self) -> Floats:
+    def places(self) -> Floats:
         return 2 * (self.axis.inward(self.x) - self.a[:, None]) / self._width - 1
 
     @cached_property
     def _functionals(self) -> Floats:
         """What turns a cell's values into its mass, two signs of error, and its outer ends."""
         count, integer = len(self.a), self.axis.domain.integer
-        places, widths = (np.repeat(each, NODES, 0) for each in (self._places, self._width))
+        places, widths = (np.repeat(each, NODES, 0) for each in (self.places, self._width))
         series = interpolant(np.tile(np.eye(NODES), (count, 1)), places)
         columns = cumulated(series, widths, integer).sum(1), series[:, -2:], 0 * widths
         found = np.column_stack(columns).reshape(count, NODES, 4)
         found[self._termwise] = np.array([1, 0, 0, 0]) / self._width[self._termwise, :, None]
         joined = (self.b[:-1] == self.a[1:]) & (self.row[:-1] == self.row[1:])
-        first = ~np.append(False, joined) & ~(integer & (self.a <= self.axis.domain.lo))
-        last = ~np.append(joined, False) & ~(integer & (self.b > self.axis.domain.hi))
+        axis = self.axis
+        low, high = axis.inward(np.array([axis.domain.lo, axis.domain.hi + integer]))
+        first = ~np.append(False, joined) & ~(axis.walls[0] & (self.a <= low))
+        last = ~np.append(joined, False) & ~(axis.walls[1] & (self.b >= high))
         ends = np.where(self._termwise, self._width[:, 0] - 1, NODES - 1).astype(int)
         reach = (
             1 if integer else np.maximum(1 / (np.abs(self.tails.power[self.row]) * self._width), 1)
@@ -81,7 +83,7 @@ class Rule:
     def _panels(self) -> tuple[Panels, Any]:
         """The cells as panels, with each integer of a short one alone; and their rows."""
         smooth, single = ~self._termwise, self._termwise[:, None] & (self.density > 0)
-        series = interpolant(self.density[smooth], self._places[smooth])
+        series = interpolant(self.density[smooth], self.places[smooth])
         running = cumulated(series, self._width[smooth], self.axis.domain.integer)
         mass, k = running.sum(1), self.x[single]
         a, b = np.append(self.a[smooth], k), np.append(self.b[smooth], k + 1)

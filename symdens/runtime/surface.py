@@ -10,6 +10,7 @@ import numpy as np
 
 from .arithmetic import Formula, Values, arguments
 from .blocks import BLOCK
+from .coordinates import is_line
 from .interval import Interval
 from .model import Model
 from .sample import Sample
@@ -38,6 +39,20 @@ class Surface:
     @cached_property
     def box(self) -> list[Interval]:
         return [self.ranges[name] for name in self.model.iterated]
+
+    @cached_property
+    def spans(self) -> list[float]:
+        """A unit for each iterated unknown that ranges over the line, where data keep their own."""
+        model, spread = self.model, 1.0
+        if model.log_prior:
+            x = np.sort(self.sample.origin.thinned(64).points)
+            spread = x[3 * len(x) // 4] - x[len(x) // 4] or x[-1] - x[0] or abs(x[0]) or 1
+        powers = [
+            model[name].power * is_line(d) for name, d in zip(model.iterated, self.box, strict=True)
+        ]
+        return [
+            float(2.0 ** np.round(power * np.log2(spread)).clip(-1000, 1000)) for power in powers
+        ]
 
     def height(self, values: Values) -> Any:
         """What is maximised: the log-likelihood, and the log-prior if there is one, over N."""

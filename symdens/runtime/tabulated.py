@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from math import inf, isfinite, sqrt
 from typing import Any
@@ -15,41 +14,16 @@ from .axis import Axis
 from .cumulative import Cumulative
 from .distribution import Distribution, Function
 from .errors import NoSolutionError
+from .locate import locate
 from .outline import FLOATS, Level
 from .rule import Rule
 from .tails import Floats
 
-ROUGH = 1e-2  # the tolerance with which the mass is first looked for
 WORST = 1e-6  # the largest bound on a relative error with which a result is given
 
 
 class UnsettledError(NoSolutionError):
     """An integral has no trustworthy value."""
-
-
-def locate(level: Level, axis: Axis) -> tuple[Axis, float]:
-    """Move an axis onto the mass, by rough integrations; also return about its logarithm."""
-    for _ in range(12):
-        rule = integrate(level, axis, 0.1, ROUGH)
-        x, running = (
-            rule.x.ravel(),
-            (rule.density * np.gradient(rule._places, axis=1).clip(1e-3)).cumsum(),
-        )
-        if not (isfinite(rule.log_mass[0]) and len(x) and running[-1] > 0):
-            break
-        low, middle, high = np.interp(running[-1] * np.array([0.25, 0.5, 0.75]), running, x)
-        centre = axis.held(middle)
-        scale = max(
-            min(middle - low, high - middle) * 1.5,
-            1 if axis.domain.integer else 8 * np.spacing(abs(centre)),
-            1e-290,
-        )
-        before, axis = axis, replace(axis, centre=centre, scale=float(scale))
-        # A needle that is a sliver of the old coordinate may have been seen only as one point.
-        old = before.depth(np.array([centre, centre + scale]))
-        if not abs(old[1] - old[0]) < 1e-9 * max(abs(old[0]), 1e-20):
-            break
-    return axis, float(rule.log_mass[0])
 
 
 def refined(
@@ -67,8 +41,9 @@ def settled(rule: Rule, what: str, log_mass: float | None = None) -> Rule:
     """The rule of one row, if its integral is accurate or infinite."""
     if not rule.noise[0] + (0 if log_mass is None else abs(rule.log_mass[0] - log_mass)) <= WORST:
         raise UnsettledError(
-            f"The {what} cannot be integrated accurately in {rule.axis.name}: near "
-            f"{rule.axis.centre:.6g} it is too narrow for floats, or a tail follows no power law. "
+            f"The {what} cannot be integrated accurately in {rule.axis.name}: either "
+            f"its mass, near {rule.axis.centre:.6g}, is too narrow for floats, or it falls too "
+            "slowly toward an end. "
             "Shift or rescale the data, or reparametrise."
         )
     return rule
@@ -114,12 +89,24 @@ class Tabulated(Distribution):
 
     @cached_property
     @np.errstate(all="ignore")
-    def _mean(self) -> float:
+    def _centred(self) -> tuple[float, float]:
+        """A point, and the mean's distance from it."""
         # Measured from an end that has a pole, the distance is itself a power law there.
         rule, tails = self.rule, self.rule.tails.log_mass[0] - self.rule.log_mass[0]
         poles = (end for end, tail in zip(rule.axis.ends, tails, strict=True) if tail > -9)
         centre = next(filter(isfinite, poles), rule.axis.centre)
-        return centre + self._moment(lambda x: x - centre, 1, ())
+        return centre, self._moment(lambda x: x - centre, 1, ())
+
+    @cached_property
+    def _mean(self) -> float:
+        return sum(self._centred)
+
+    @cached_property
+    def _std(self) -> float:
+        centre, offset = self._centred  # their sum may be rounded by much of the spread
+        if not isfinite(offset):
+            return abs(offset)
+        return self._moment(lambda x: np.abs(x - centre - offset), 2, ())
 
     @np.errstate(all="ignore")
     def _moment(self, function: Function, order: int, kinks: Sequence[float]) -> float:

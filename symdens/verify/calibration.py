@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy import special, stats
+from sympy import Rational
 
+from ..model.family import Family
+from ..model.weighing import Weighing, numeric
 from ..record.verdicts import Counterexample, Verdict
 from ..runtime import SymdensError
 from .simulation import DRAWS, FALSE_ALARM
@@ -15,14 +17,18 @@ from .simulation import DRAWS, FALSE_ALARM
 SIZE = 6
 
 
-def calibration(module: ModuleType, start: Any, replicates: int, seed: int) -> Verdict:
+def calibration(family: Family, start: Any, replicates: int, seed: int) -> Verdict:
     """Draw the unknowns from `start`, then data from them, and rank them after the update."""
     rng = np.random.default_rng([seed, 2])
+    log_p = Weighing(family).log_p
     truths, ranks = start.rvs(replicates, rng), []
     for i in range(replicates):
         truth = {name: float(values[i]) for name, values in truths.items()}
+        if not np.isfinite(list(truth.values())).all():
+            continue
         try:
-            after = start.update(module.rvs(SIZE, rng, **truth, **start.constants))
+            member = {s: Rational((truth | start.constants)[n]) for n, s in family.symbols.items()}
+            after = start.update(numeric(family, member, log_p).rvs(SIZE, rng))
             ranks.append([_rank(after.marginal(name), value, rng) for name, value in truth.items()])
         except SymdensError:
             continue  # a draw so extreme that floats cannot hold its data

@@ -10,11 +10,9 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
-from ..algebra.evaluate import in_numpy
-from ..algebra.stable import stabilised
 from ..model.family import Family
-from ..model.space import Member, domains, signs_of
-from ..model.weighing import log_density, numeric
+from ..model.space import Member, domains
+from ..model.weighing import Weighing, numeric
 from ..record.steps import Jeffreys, Moments
 from ..record.verdicts import Verdict
 from .cases import counterexample, floats
@@ -32,9 +30,7 @@ class Weighed:
         if module:
             distribution = module.distribution(**floats(member))
         else:
-            distribution = numeric(
-                family, member, in_numpy(stabilised(log_density(family), signs_of(family)))
-            )
+            distribution = numeric(family, member, Weighing(family).log_p)
         self.cuts = sorted({float(f"{each:.12g}") for each in distribution.ppf(LEVELS)})
 
     @cached_property

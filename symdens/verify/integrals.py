@@ -14,11 +14,11 @@ from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
 from ..algebra.roots import isolate
-from ..model.space import domains, hull, kinks, signs_of
+from ..model.space import centres, domains, hull, kinks, signs_of
+from .mass import MOST_TERMS, gregory
 from .oracle import Data, Oracle, Values
 
 FINE, COARSE = 1e-34, 1e-14  # the share of the mass that may be left out
-MOST_TERMS = 4000
 _EXTREMES = sp.Dummy("least", real=True), sp.Dummy("most", real=True)
 Guess = tuple[float, float]  # a point among an unknown's mass, and its spread
 
@@ -43,7 +43,10 @@ class Value:
 
 
 class Integrals:
-    """The guesses only place the nodes. With `upto`, an unknown stops at that value."""
+    """The guesses only place the nodes. With `upto`, an unknown stops at that value.
+
+    The nodes reach far enough for each variance, and for the mean of `heavy`.
+    """
 
     def __init__(
         self,
@@ -53,11 +56,13 @@ class Integrals:
         guesses: Mapping[Symbol, Guess],
         tolerance: float,
         upto: Values | None = None,
+        heavy: Expr = sp.S.Zero,
     ) -> None:
         family, prior = oracle.family, oracle.prior
         assert prior
         self.oracle, self.c, self.data, self.tolerance = oracle, oracle.c, data, tolerance
         self.first, self.guesses, self.upto = guesses, dict(guesses), upto or {}
+        self.heavy = heavy if len(guesses) == 1 else sp.S.Zero
         self.order, signs = list(guesses), signs_of(family)
         # One product with one exponential, whose factors are taken as soon as they can be.
         xs = [sp.Dummy(**oracle.x.assumptions0) for _ in data]
@@ -72,6 +77,11 @@ class Integrals:
         fixed = fixed | dict(zip(xs, data, strict=True))
         rough = kinks(sp.Mul(*self.factors))
         places = {u: [isolate(k, sp.S.Zero, u, signs) for k in rough if k.has(u)] for u in guesses}
+        if len(guesses) == 1 and not sp.log(prior.density).expand(force=True).is_polynomial(
+            *guesses
+        ):
+            (u,) = guesses  # a piece's nodes crowd toward its ends, so they see a narrow peak there
+            places[u] += centres(prior.density, u, domains(family)[u], signs)
         self.kinks = {u: [e for e in found if e is not None] for u, found in places.items()}
         self.ranges = {u: self._range(u, [*fixed, *self.order[:i]]) for i, u in enumerate(guesses)}
         tangled = family.support.free_symbols.union(
@@ -169,15 +179,28 @@ class Integrals:
         c, unknown, nodes, total = self.c, self.order[depth], [], 0
         start = min(max(c.floor(self.guesses[unknown][0]), c.ceil(lo)), c.floor(hi))
         for step, first in ((1, start), (-1, start - 1)):
-            for i in range(MOST_TERMS):
+            for i in count():
                 if not lo <= (k := first + step * i) <= hi:
+                    break
+                if i == MOST_TERMS and step == 1 and c.isinf(hi):
+                    nodes += self._remainder(point, depth, scale, k)
                     break
                 here = self._nodes(point | {unknown: k}, depth + 1, scale, self.tolerance * total)
                 total += (term := self._mass(here))
-                last = i == MOST_TERMS - 1 or (i > 4 and term * i**2 < self.tolerance * total)
+                last = i == 20 * MOST_TERMS or (i > 4 and term * i**2 < self.tolerance * total)
                 nodes += [node._replace(rim=node.step * i) if last else node for node in here]
                 if last:
                     break
+        return nodes
+
+    def _remainder(self, point: Values, depth: int, scale: Any, k: Any) -> list[Node]:
+        """A slow sum from k on: an integral, and Gregory's corrections at its start."""
+        unknown, guarded, guess = self.order[depth], self.guarded, self.guesses[self.order[depth]]
+        self.guarded, self.guesses[unknown] = False, (2 * k, k)
+        nodes = self._piece(point, depth, scale, 0, k, self.c.inf)
+        self.guarded, self.guesses[unknown] = guarded, guess
+        for j, weight in enumerate(gregory(self.c)):
+            nodes += self._nodes(point | {unknown: k + j}, depth + 1, scale * weight, 0)
         return nodes
 
     def _map(self, unknown: Symbol, lo: Any, hi: Any) -> Callable[[float], tuple[Any, Any]]:
@@ -229,6 +252,8 @@ class Integrals:
                 )
                 mass = self._mass(nodes)
                 weight += self._widening(inner)
+                if weight and nodes:
+                    weight += sum(map(abs, self._values([self.heavy], nodes[0].point)))
                 rows[t] = nodes, mass, weight, {u: self.guesses[u] for u in inner}
             return rows[t][1], rows[t][1] * rows[t][2]
 

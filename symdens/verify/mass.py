@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
+from math import comb
 from typing import Any
 
 from sympy import Expr, S
@@ -69,6 +70,17 @@ def masses(
     return [*(totals[marks.index(cut)] for cut in cuts), totals[-1]], measure.error
 
 
+def gregory(c: Any, order: int = ORDER) -> list[Any]:
+    """The weights of the first terms by which a sum exceeds the integral from its start."""
+    series = [c.one]
+    for _ in range(order):
+        series.append(-c.fsum((-1) ** j * g / (j + 1) for j, g in enumerate(series[::-1], 1)))
+    return [
+        c.fsum(series[n + 1] * (-1) ** (n - j) * comb(n, j) for n in range(j, order))
+        for j in range(order)
+    ]
+
+
 class _Measure:
     """Integrals and sums of one member's density, with the sum of their error estimates."""
 
@@ -101,6 +113,12 @@ class _Measure:
             return self.careful(end + gap) * abs(gap)
 
         reach = next((s for s in _REACHES if abs(integrand(s)) < NEGLIGIBLE), _REACHES[-1])
+        if (
+            reach == _REACHES[-1]
+            and 1.6 * abs(integrand(reach)) > abs(integrand(_REACHES[-2])) > NEGLIGIBLE
+        ):
+            self.error = c.inf  # it diverges
+            return c.zero
         total = self._integral(integrand, *((0, 4, reach) if reach > 9 else (0, reach)))
         if abs(integrand(reach)) < NEGLIGIBLE:
             return total
@@ -120,12 +138,9 @@ class _Measure:
         if not c.isinf(end):
             return total
         # The rest is an integral, and a series in the differences at its start.
-        row, weights = [self.careful(k + step * i) for i in range(ORDER)], [c.one]
-        for _ in range(ORDER):
-            weights.append(-c.fsum((-1) ** j * w / (j + 1) for j, w in enumerate(weights[::-1], 1)))
-            total += (term := weights[-1] * row[0])
-            row = [b - a for a, b in pairwise(row)]
-        self.error += abs(term)
+        terms = [self.careful(k + step * i) for i in range(ORDER)]
+        total += (correction := c.fdot(gregory(c), terms))
+        self.error += abs(correction - c.fdot(gregory(c, ORDER - 1), terms))
         return total + self.toward(k, end, abs(k))
 
 

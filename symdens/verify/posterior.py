@@ -161,12 +161,14 @@ class PosteriorVerifier(Verifier):
                     all(a < 1e3 * b for (a,), (b,) in spans)
                     and not ((ends < 1e-6) & (ends > 0)).any()
                 ):
-                    verdict = calibration.calibration(self.module, prior, self._effort, self.seed)
+                    verdict = calibration.calibration(
+                        self.record.family, prior, self._effort, self.seed
+                    )
                     if verdict.status != "undecided":
                         return verdict
             except SymdensError:
                 pass
-            return calibration.calibration(self.module, start, self._effort, self.seed)
+            return calibration.calibration(self.record.family, start, self._effort, self.seed)
         return NO_POSTERIOR
 
 

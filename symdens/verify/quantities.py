@@ -96,7 +96,8 @@ class Truth:
     ) -> Integrals:
         guesses = {u: guess for u, guess in self.guesses.items() if u not in (fixed or {})}
         data, known = self.data + (more or []), self.known | (fixed or {})
-        return Integrals(self.oracle, data, known, guesses, self.tolerance, upto)
+        heavy = sum(e**n for e, n in zip(self.record.moments, (2, 1), strict=False)) + sp.S.Zero
+        return Integrals(self.oracle, data, known, guesses, self.tolerance, upto, heavy)
 
     @cached_property
     def whole(self) -> Integrals:
@@ -192,10 +193,10 @@ class Truth:
         return self._share(self.whole(density))
 
     def _predictive_moment(self, what: str) -> Value | None:
-        """From the derived density, once that has been held against the integral at a point."""
+        """From the likelihood's own moments, or the derived density; each is checked too."""
         record, oracle = self.record, self.oracle
         density = record.quantities.get("predictive.density")
-        if density is None:
+        if density is None or (record.moments and len(record.unknowns) == 1):
             if not record.moments:
                 return None
             own, spread = record.moments
@@ -217,7 +218,7 @@ class Truth:
         }
         cuts = self.posterior.predictive.ppf([0.1, 0.43, 0.9])
         mean, error = integral(family, member, cuts, family.variable)
-        if what == "variance":
+        if what == "variance" and error < 1:
             mean, error = integral(
                 family, member, cuts, (family.variable - sp.Rational(oracle.c.nstr(mean, 50))) ** 2
             )
