@@ -332,3 +332,14 @@ def test_a_logit_keeps_its_far_tail():
     family = sd.Family("exp(eta*x)/(1 + exp(eta))", support="0..1", params={"eta": "real"})
     posterior = inferred(family, eta="conjugate").fit([0, 0], alpha_0=0.03, beta_0=1)
     assert posterior.interval()["eta"] == approx(special.logit(stats.beta(0.03, 3).interval(0.95)))
+
+
+def test_three_conjugate_unknowns():
+    density = "Piecewise((w*a*exp(-a*x), x > 0), ((1 - w)*b*exp(b*x), True))"
+    domains = {"w": "unit", "a": "positive", "b": "positive"}
+    d = sd.derive_posterior(sd.Family(density, support="real", params=domains))
+    posterior = d.fit([1, 2, -3, 0.5], **dict.fromkeys(d.constants, 2))
+    assert posterior.mean == approx({"w": 5 / 8, "a": 5 / 5.5, "b": 3 / 5})
+    assert stats.kstest(posterior.rvs(2000, 1)["b"], stats.gamma(3, 0, 1 / 5).cdf).pvalue > 1e-4
+    with pytest.raises(sd.SymdensError, match="at most two unknowns"):
+        d.check("posterior.mean.w", "alpha_N/(alpha_N + beta_N)")

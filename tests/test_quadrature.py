@@ -13,6 +13,7 @@ from scipy import integrate, optimize, stats
 
 import symdens as sd
 from symdens.runtime import infer
+from symdens.runtime.levels import Levels
 
 F = sd.families
 BY_VARIANCE = F.normal(sigma="sqrt(v)")
@@ -266,3 +267,16 @@ def test_everything_pickles():
         posterior.marginal().cdf(1),
         posterior.predictive.cdf(1),
     ]
+
+
+def test_an_ordinary_posterior_needs_no_mpmath(monkeypatch):
+    d = inferred(F.weibull, shape="gamma(alpha=2, beta=1)", scale="gamma(alpha=2, beta=1)")
+    data = stats.weibull_min(1.7, 0, 3).rvs(100, random_state=np.random.default_rng(100))
+    monkeypatch.delattr(Levels, "_precise")
+    assert d.fit(data).mean == approx({"shape": 1.7, "scale": 3}, rel=0.2)
+
+
+def test_a_predictive_mean_that_a_far_tail_makes_infinite():
+    d = inferred(F.weibull, shape="gamma(alpha=2, beta=1)", scale="gamma(alpha=2, beta=1)")
+    predictive = d.fit([0.5, 3, 1.2, 2.2, 1.9]).predictive  # Γ(1 + 1/shape) outgrows every power
+    assert (predictive.mean(), predictive.var()) == (inf, inf)

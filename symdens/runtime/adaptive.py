@@ -15,7 +15,7 @@ import numpy as np
 
 from .axis import Axis
 from .errors import NoSolutionError
-from .outline import FLOATS, TOLERANCE, Level, Outline, guessed, peaks
+from .outline import FLOATS, LOST, TOLERANCE, Level, Outline, guessed, peaks
 from .quadrature import NODES, SHORT, STANDARD, cumulated, interpolant
 from .rule import Rule
 from .tails import Floats
@@ -121,6 +121,7 @@ def _integrate(level: Level, axis: Axis, rounding: Any, tolerance: Any, inner: b
     log_error = np.logaddexp(errors, np.logaddexp(*outline.tails.log_error.T))
     # Once the error passes the mass, it is the logarithm of the mass that is uncertain.
     noise = np.where(np.isfinite(log_mass), np.logaddexp(0, log_error - log_mass), 0)
+    noise = np.minimum(noise, LOST + np.abs(log_mass) / 2)  # a needle that floats miss in an abyss
     noise[(log_mass == -inf) & (outline.noise == inf).any(1)] = inf
     seen = seen[np.lexsort([seen.a, seen.row])]
     density = np.exp(seen.height + (np.log(seen.b - seen.a) - log_mass[seen.row])[:, None])
@@ -168,11 +169,13 @@ def _evaluate(level: Level, axis: Axis, cells: _Cells) -> _Seen:
         np.nan_to_num(cells.log_error[:, None], posinf=-inf, neginf=-inf) - np.log(width),
     )
     top = height.max(1, initial=-inf)
-    noise = np.where(height + noise > top[:, None] - 30, noise, 0).max(1, initial=0)
+    # The nodes' errors as one for the cell: a share of its top, or a logarithm if that passes 1.
+    doubts = np.fmax(height - top[:, None] + noise + np.log(np.minimum(noise, 1)), -inf)
+    noise = np.logaddexp(0, doubts.max(1, initial=-inf))
     values = np.nan_to_num(np.exp(height - top[:, None]))
     series = interpolant(values, 2 * (axis.inward(x) - a) / width - 1)
     mass, error = cumulated(series, width, integer).sum(1), np.abs(series[:, -3:]).max(1, initial=0)
-    error[error < 3 * noise] = 0
+    error[error < 3 * noise + TOLERANCE] = 0
     error[lost.any(1) & ~lost.all(1) & (width[:, 0] > axis.unit)] = (
         1  # they may be far from any mass
     )
@@ -190,7 +193,7 @@ def _evaluate(level: Level, axis: Axis, cells: _Cells) -> _Seen:
     log_error = np.fmax(size + np.log(error), -inf)
     log_error = np.maximum(log_error, np.where(integer & (width[:, 0] <= NODES), -inf, hidden))
     log_mass = size + np.log(np.clip(mass, 1e-4, 1))
-    log_doubt = np.fmax(log_mass + np.log(noise) + noise, -inf)
+    log_doubt = np.fmax(log_mass + np.log(-np.expm1(-noise)) + noise, -inf)
     return _Seen(
         cells.row,
         cells.a,

@@ -55,7 +55,7 @@ class StandIn:
         self,
         model: Model,
         sample: Sample,
-        fineness: float = 1,
+        fineness: float,
         window: tuple[float, float] | None = None,
     ) -> None:
         self.model, self.sample, self.fineness, self.window = model, sample, fineness, window

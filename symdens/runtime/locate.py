@@ -29,7 +29,7 @@ def locate(level: Level, axis: Axis) -> tuple[Axis, float]:
             break
     # A last look at many points: for a distant mode, and for a bump at a hint.
     step = 1 if axis.costly else 0.2
-    many = np.append(axis.hints, axis.at(np.arange(step / 2 - 24, 24, step)))
+    many = np.append(axis.hints, axis.at(np.arange(step / 2 - 18, 18, step)))
     edges = axis.edges if axis.costly else np.append(axis.edges, axis.hints)
     rule = integrate(level, replace(axis, hints=many, edges=edges), 0.1, ROUGH)
     heights, x = _heights(rule).ravel(), rule.x.ravel()

@@ -15,11 +15,12 @@ from .axis import Axis
 from .coordinates import is_line
 from .levels import Levels, Points, along
 from .model import Model
-from .outline import FLOATS
+from .outline import FLOATS, LOST
 from .rule import Rule
 from .tabulated import Tabulated, settled
 from .tails import Floats
 
+_DEEP = 1e-20  # the share of the posterior that the nodes may leave out
 _TERMS = 2**19  # at a time
 
 
@@ -34,9 +35,10 @@ class Mixture:
         rule: Rule,
         axes: Sequence[Axis],
         rounding: float,
+        centre: float,
     ) -> None:
         self.model, self.known, self.posterior = model, known, posterior
-        self.rule, self.axes, self.rounding = rule, axes, rounding
+        self.rule, self.axes, self.rounding, self.centre = rule, axes, rounding, centre
         self.density = Levels(self._log_density, known, self._supported)
         # Where x meets a kink or an end of the support, no fixed nodes will do.
         self.smooth = not (model.reach or model.breaks)
@@ -71,20 +73,25 @@ class Mixture:
         return _product(self.posterior(unknowns, aim), self.density(points, aim))
 
     @cached_property
-    def _nodes(self) -> tuple[Points, Floats, Rule | None]:
-        """The posterior's nodes, the logarithm of its density there, and the inner rule."""
-        rule, outer = self.rule, self.axes[0].name
-        if len(self.axes) == 1:
-            return {outer: rule.x}, np.log(rule.density), None
-        axis, given = self.axes[1], {outer: rule.x.ravel()}
+    def _nodes(self) -> tuple[Points, Floats, list[Rule]]:
+        """Nodes far into the posterior's tails, its log-density there, and the rules in turn."""
+        first, *rest = self.axes
+        rule = integrate(along(self.posterior, first.name, {}, rest), first, self.rounding, _DEEP)
+        if not rest:
+            return {first.name: rule.x}, np.log(rule.density), [rule]
+        (axis,), given = rest, {first.name: rule.x.ravel()}
+        level, rounding = along(self.posterior, axis.name, given), np.full(rule.x.size, FLOATS)
+        share = rule.density.ravel()
+        rounding[share > 1e-9] = (self.rounding / share[share > 1e-9]).clip(self.rounding, 1e-2)
         inner = integrate(
-            along(self.posterior, axis.name, given),
-            axis.given(given),
-            np.full(rule.x.size, self.rounding),
-            inner=True,
+            level, axis.given(given), rounding, (_DEEP / share).clip(0, 1e-6), inner=True
         )
-        weight = np.log(inner.density) + np.log(rule.density.ravel()[inner.row, None])
-        return {outer: given[outer][inner.row, None], axis.name: inner.x}, weight, inner
+        weight = np.log(inner.density) + np.log(share[inner.row, None])
+        return (
+            {first.name: given[first.name][inner.row, None], axis.name: inner.x},
+            weight,
+            [inner, rule],
+        )
 
     def _fixed(self, x: Floats) -> Floats:
         (nodes, weight, _), variable = self._nodes, self.model.variable
@@ -98,16 +105,19 @@ class Mixture:
         # What the density itself lacks in smoothness divides out, so only the rest is error.
         error = self._sums(terms - total[:, None, None] * np.exp(weight))[1]
         doubt = np.fmin(error / np.abs(total), 1)
-        # The nodes have lost sight of the integrand if most of it lies at their rim.
-        lost = ~(doubt <= 1e-2)
-        return np.array([np.where(lost, -inf, top + np.log(total)), np.where(lost, inf, doubt)])
+        # The nodes have lost sight of the integrand if much of it lies at their rim. What they leave
+        # out has next to no mass, so at worst that is spread over each e-fold of the distance.
+        lost, value = ~(doubt <= 1e-2), top + np.log(total)
+        most = np.log(_DEEP / (np.abs(x - self.centre) + 1e-300)).clip(max=0)
+        value = np.where(lost, np.fmax(value, most - 500), value)
+        return np.array([value, np.where(lost, np.maximum(most - value, LOST), doubt)])
 
     def _sums(self, terms: Floats) -> tuple[Floats, Floats]:
-        error, inner = np.zeros(len(terms)), self._nodes[2]
-        if inner:
-            terms, errors = (e.reshape(len(terms), *self.rule.x.shape) for e in inner.sums(terms))
-            error = np.abs(self.rule.sums(errors)[0][:, 0])
-        total, own = self.rule.sums(terms)
+        error, (*inner, rule) = np.zeros(len(terms)), self._nodes[2]
+        for each in inner:
+            terms, errors = (e.reshape(len(terms), *rule.x.shape) for e in each.sums(terms))
+            error = np.abs(rule.sums(errors)[0][:, 0])
+        total, own = rule.sums(terms)
         return total[:, 0], own[:, 0] + error
 
     def average(self, log_weight: Callable[[Arithmetic, Values], Any]) -> float:
@@ -167,8 +177,10 @@ class Predictive(Tabulated):
     @cached_property
     @np.errstate(all="ignore")
     def _std(self) -> float:
-        if self._mixture.model.moments is None or not abs(mean := self._mean) < inf:
+        if self._mixture.model.moments is None:
             return super()._std
+        if not abs(mean := self._mean) < inf:
+            return abs(mean)
         return sqrt(
             self._mixture.average(
                 lambda a, m: a.names["log"](m["variance"] + (m["mean"] - mean) ** 2)

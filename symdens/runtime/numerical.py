@@ -41,7 +41,7 @@ class Numerical:
         tied = sample is not None and len(self.ranges) > 1
         self.rounding = 3e-7 if tied else 1e-8  # there, mpmath would take minutes
         self.axes = [self._first_axis(name, sample) for name in self.ranges]
-        data = StandIn(model, sample) if sample else None
+        data = StandIn(model, sample, 1 if tied else 3) if sample else None
         while True:
             self.levels = log_posterior(model, ledger, known, data)
             self._locate()
@@ -226,7 +226,9 @@ class Numerical:
         hints = sketch[:: len(sketch) // 8 + 1]
         hints, corners = (v[(v > support.lo) & (v < support.hi)] for v in (hints, corners))
         axis = first_axis(self.model.variable, support, hints, np.unique(corners))
-        mixture = Mixture(self.model, self.known, self.levels, self.rule, self.axes, self.rounding)
+        mixture = Mixture(
+            self.model, self.known, self.levels, self.rule, self.axes, self.rounding, axis.centre
+        )
         return Predictive(mixture, replace(axis, costly=True))
 
 

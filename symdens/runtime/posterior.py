@@ -73,6 +73,8 @@ class Posterior:
         self._model, self._known, self._ledger, self._kept = model, known, ledger, kept
         self._marginals: dict[str, Distribution] = {}
         closed = Exact(model, ledger, known) if model.conjugate else None
+        if closed and not closed.valid and len(model.unknowns) > 2:
+            raise ImproperError(_OUTSIDE)
         # Where the formulas do not hold the mass may still be finite, which quadrature settles.
         try:
             self._solved = closed if closed and closed.valid else self._numerical
@@ -84,7 +86,10 @@ class Posterior:
     @cached_property
     def _numerical(self) -> Numerical:
         if len(self._model.unknowns) > 2:
-            raise ImproperError(_OUTSIDE)
+            raise NoSolutionError(
+                "That has no formula here, and quadrature takes at most two unknowns. "
+                "Average over the posterior's draws instead."
+            )
         return Numerical(self._model, self._ledger, self._known, self._kept)
 
     @property

@@ -199,11 +199,20 @@ class Sample:
 
     def tallied(self) -> Sample:
         """The same sample as its distinct values and their counts."""
-        values = self.min + np.arange(min(self.max - self.min + 1, len(self.points)))
-        places = np.minimum(self.points - self.min, len(values) - 1).astype(np.intp)
-        if not (values[places] == self.points).all():  # they are not a short run of integers
+        low, width = self.min, self.max - self.min + 1
+
+        def count(block: slice) -> Any:
+            places = (x := self.points[block] - low).astype(np.intp)
+            weights = None if self.weights is None else self.weights[block]
+            return np.bincount(places, weights, int(width)) if (places == x).all() else None
+
+        short = width <= BLOCK and low == np.floor(low)
+        found = in_blocks(count, len(self.points)) if short else [None]
+        if any(each is None for each in found):  # they are not a short run of integers
             values, places = np.unique(self.points, return_inverse=True)
-        counts = np.bincount(places, self.weights, len(values)).astype(float)
+            counts = np.bincount(places, self.weights, len(values)).astype(float)
+        else:
+            values, counts = low + np.arange(width), np.sum(found, axis=0, dtype=float)
         return Sample(values[counts > 0], counts[counts > 0])
 
 

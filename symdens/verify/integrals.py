@@ -15,6 +15,7 @@ from sympy import Expr, Symbol
 from ..algebra.evaluate import Undefined
 from ..algebra.roots import isolate
 from ..model.space import centres, domains, hull, kinks, signs_of
+from ..runtime import SymdensError
 from .mass import MOST_TERMS, gregory
 from .oracle import Data, Oracle, Values
 
@@ -60,6 +61,8 @@ class Integrals:
     ) -> None:
         family, prior = oracle.family, oracle.prior
         assert prior
+        if len(guesses) > 2:
+            raise SymdensError("The checker's quadrature takes at most two unknowns.")
         self.oracle, self.c, self.data, self.tolerance = oracle, oracle.c, data, tolerance
         self.first, self.guesses, self.upto = guesses, dict(guesses), upto or {}
         self.heavy = heavy if len(guesses) == 1 else sp.S.Zero
