@@ -105,8 +105,8 @@ class Mixture:
         # What the density itself lacks in smoothness divides out, so only the rest is error.
         error = self._sums(terms - total[:, None, None] * np.exp(weight))[1]
         doubt = np.fmin(error / np.abs(total), 1)
-        # The nodes have lost sight of the integrand if much of it lies at their rim. What they leave
-        # out has next to no mass, so at worst that is spread over each e-fold of the distance.
+        # The nodes have lost sight of the integrand if much of it lies at their rim. What they
+        # leave out has next to no mass; at worst each e-fold of the distance holds that.
         lost, value = ~(doubt <= 1e-2), top + np.log(total)
         most = np.log(_DEEP / (np.abs(x - self.centre) + 1e-300)).clip(max=0)
         value = np.where(lost, np.fmax(value, most - 500), value)
