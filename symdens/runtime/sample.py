@@ -212,7 +212,7 @@ class Sample:
             values, places = np.unique(self.points, return_inverse=True)
             counts = np.bincount(places, self.weights, len(values)).astype(float)
         else:
-            values, counts = low + np.arange(width), np.sum(found, axis=0, dtype=float)
+            values, counts = low + np.arange(width), np.array(found, float).sum(0)
         return Sample(values[counts > 0], counts[counts > 0])
 
 
