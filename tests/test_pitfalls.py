@@ -6,7 +6,10 @@ import mpmath
 import numpy as np
 import scipy.special
 import sympy as sp
+from sympy.core import random
 
+from symdens.algebra.forms import factor_polynomial
+from symdens.algebra.limit import attempt
 from symdens.runtime import special
 
 x, r = sp.symbols("x r", real=True)
@@ -79,3 +82,15 @@ def test_mpmaths_besselk_is_wrong_at_a_high_order():
     assert abs((ours[2] - ours[0]) / (2 * order / z * ours[1]) - 1) < 1e-95  # the recurrence
     assert abs(special.besselk(c, 0.5, z) / (c.sqrt(c.pi / 2 / z) * c.exp(-z)) - 1) < 1e-95
     assert abs(c.besselk(order, z) / ours[1] - 1) > 1e-3
+
+
+def test_factoring_does_not_stall_on_unlucky_trial_points():
+    irreducible = sp.sympify(
+        "2*a**2*d*h*i + 2*a**2*d + 2*a**2*e*h*i + 2*a**2*e + 2*a**2*f*h*i + 2*a**2*f - "
+        "2*a**2*g*h*i - 2*a**2*g + a**2*h**2*i**2 + a**2*h*i - a**2 - 2*a*b*h*i**2 - 2*a*b*i "
+        "+ a*c*h**2*i**4 + 2*a*c*h*i**3 + a*c*i**2 - b**2*h**2*i**4 - 2*b**2*h*i**3 - "
+        "b**2*i**2 "
+    )
+    for seed in range(129):  # SymPy's own `factor` stalls with the last of these
+        random.seed(seed)
+        assert attempt(lambda: factor_polynomial(irreducible), 30, None) == irreducible

@@ -6,6 +6,7 @@ from math import comb, prod
 
 import sympy as sp
 from sympy import Expr
+from sympy.polys import polyconfig
 
 MOST_TERMS = 400
 HIGHEST_POWER = 12
@@ -59,10 +60,18 @@ def masked(e: Expr) -> tuple[Expr, dict[Expr, Expr]]:
     return mask(e), {symbol: part for part, symbol in masks.items()}
 
 
+def factor_polynomial(e: Expr) -> Expr:
+    """SymPy's `factor`, with more trial points. It tries three at random; if the polynomial happens
+    to split further at all of them, it spends minutes lifting factors that are not there.
+    """
+    with polyconfig.using(EEZ_NUMBER_OF_CONFIGS=20):
+        return sp.factor(e)
+
+
 def factored(e: Expr) -> Expr:
     """Factor over a common denominator, leaving the insides of functions alone."""
     image, back = masked(e)
-    return sp.factor(image).xreplace(back) if small(image) else e
+    return factor_polynomial(image).xreplace(back) if small(image) else e
 
 
 def expanded(e: Expr) -> Expr:

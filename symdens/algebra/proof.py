@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Expr, Symbol
 
-from .forms import masked, small
+from .forms import factor_polynomial, masked, small
 from .limit import attempt
 
 INTEGRAL_SECONDS = 3
@@ -47,14 +47,14 @@ def _canonical(e: Expr) -> Expr:
         if not (small(base) and small(exponent)):
             return e
         image, back = masked(base)
-        pieces = sp.Mul.make_args(sp.factor(image).xreplace(back))
+        pieces = sp.Mul.make_args(factor_polynomial(image).xreplace(back))
         inside = sp.expand(sp.Mul(*(piece for piece in pieces if not piece.is_positive)))
         bases = [inside, *(piece for piece in pieces if piece.is_positive)]
         exponents = sp.Add.make_args(sp.expand(exponent))
         return sp.Mul(*(each**part for each in bases for part in exponents), evaluate=False)
     if isinstance(e, sp.log) and small(e.args[0]):
         image, back = masked(e.args[0].doit())
-        return sp.expand_log(sp.log(sp.factor(image).xreplace(back)))
+        return sp.expand_log(sp.log(factor_polynomial(image).xreplace(back)))
     if isinstance(e, sp.loggamma):
         return sp.log(sp.gamma(sp.expand(e.args[0])))
     if isinstance(e, sp.sin | sp.cos):

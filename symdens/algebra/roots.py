@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from .calculus import derivative, expand_logs
-from .forms import expanded, factored, length, masked, small, tidy
+from .forms import expanded, factor_polynomial, factored, length, masked, small, tidy
 from .signs import Range, Signs
 
 
@@ -106,7 +106,7 @@ def maximum(
         return None
     # Keep the factors that can change sign, so that `core` has the sign of the score.
     core = sp.S.One
-    for factor in sp.Mul.make_args(sp.factor(image)):
+    for factor in sp.Mul.make_args(factor_polynomial(image)):
         if sign := signs(factor.xreplace(back)):
             core *= sign
         elif factor.as_base_exp()[1] < 0 and factor.xreplace(back).has(unknown):
