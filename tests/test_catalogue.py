@@ -122,7 +122,8 @@ def loglik(name, x, params):
 
 
 def test_the_battery_covers_the_catalogue():
-    assert sorted(ROWS) == sorted(sd.families.names())
+    scalar = [name for name in sd.families.names() if not sd.families.get(name).has_arrays]
+    assert sorted(ROWS) == sorted(scalar)
 
 
 @each_family

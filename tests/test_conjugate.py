@@ -152,7 +152,7 @@ def test_pairs_that_are_conjugate_in_disguise(name):
     assert summary(d.fit(data), data[1]) == approx(expected, rel=1e-10)
 
 
-@pytest.mark.parametrize("name", F.names())
+@pytest.mark.parametrize("name", [name for name in F.names() if not F.get(name).has_arrays])
 def test_a_member_of_the_catalogue_is_recognised_rightly_or_not_at_all(name):
     family = F.get(name)
     member = next(members(family))

@@ -5,6 +5,7 @@ import sympy as sp
 from sympy import stats
 
 from symdens import families
+from symdens.algebra.arrays.normal import normal as normal_form
 from symdens.families import bernoulli, beta, binomial, exponential, gamma, normal, uniform
 from symdens.model.family import Family
 from symdens.model.formula import parse
@@ -27,7 +28,7 @@ def test_a_family_survives_pickling_printing_and_an_empty_call(name):
     assert len({family, pickle.loads(pickle.dumps(family)), family()}) == 1
     printed = eval(repr(family))
     assert (printed.support, printed.params) == (family.support, family.params)
-    assert sp.expand(printed.density - family.density) == 0
+    assert sp.expand(normal_form(printed.density - family.density)) == 0
 
 
 def test_a_family_cannot_be_changed():
@@ -186,7 +187,7 @@ def test_other_random_things_are_refused(rv):
 
 
 def test_the_catalogue_forgives_spelling_and_suggests():
-    assert len(families.names()) == 39
+    assert len(families.names()) == 47
     assert families.get("Student t") is families.student_t
     with pytest.raises(ModelError, match="Did you mean 'weibull'"):
         families.get("weibul")

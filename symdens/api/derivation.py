@@ -14,6 +14,7 @@ import sympy as sp
 
 from ..algebra.limit import attempt
 from ..codegen import package, tests
+from ..codegen.arrays import tests as array_tests
 from ..model.family import Family
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference, Named
@@ -23,8 +24,10 @@ from ..report.pages import UNVERIFIED, as_markdown, as_text
 from ..runtime import Fit, Posterior, SymdensError
 from ..runtime.model import load
 from ..verify import claims, posterior, posterior_claims
+from ..verify.arrays import point as array_point
+from ..verify.arrays import posterior as array_posterior
 from ..verify.point import PointVerifier
-from ..verify.whole import SECONDS, Verifier
+from ..verify.whole import SECONDS, Checker
 
 Found = TypeVar("Found", bound=Record)
 Fitted = TypeVar("Fitted")
@@ -32,8 +35,6 @@ Fitted = TypeVar("Fitted")
 
 class Derivation(ABC, Generic[Found, Fitted]):
     """The steps to a result, their verification, and the code that computes it."""
-
-    _verifier: Callable[[Found, ModuleType, int], Verifier]
 
     def __init__(self, record: Found, source: str) -> None:
         self.record, self.source = record, source
@@ -56,7 +57,7 @@ class Derivation(ABC, Generic[Found, Fitted]):
     @property
     def statistics(self) -> dict[sp.Symbol, sp.Expr]:
         """What each statistic stands for, such as mean_log_x → mean(log(x))."""
-        return {each.symbol: sp.Function(each.kind)(each.term) for each in self.record.statistics}
+        return {each.symbol: each.meaning for each in self.record.statistics}
 
     @property
     @abstractmethod
@@ -65,6 +66,9 @@ class Derivation(ABC, Generic[Found, Fitted]):
     @property
     @abstractmethod
     def closed_form(self) -> bool: ...
+
+    @abstractmethod
+    def _verifier(self, seed: int) -> Checker: ...
 
     @abstractmethod
     def _check(self, name: str, claim: object) -> Verdict: ...
@@ -88,7 +92,7 @@ class Derivation(ABC, Generic[Found, Fitted]):
         self, seed: int = 0, progress: Callable[[str], object] = lambda _: None
     ) -> Verification:
         """Check every step and the generated code. From then on the printed steps show verdicts."""
-        verifier = self._verifier(self.record, self.module, seed)
+        verifier = self._verifier(seed)
         self._verdicts = verifier.run(progress)
         self._references = verifier.references if self._verdicts.ok else []
         return self._verdicts
@@ -101,13 +105,11 @@ class Derivation(ABC, Generic[Found, Fitted]):
         if faults := [f"{key} is {v}" for key, v in self._verdicts.verdicts.items() if not v.ok]:
             raise SymdensError(f"Only verified code is written, but {'; '.join(faults)}")
         module = package.header(self.record, self._verdicts) + self.source
-        package.write(
-            Path(folder),
-            {
-                name: module,
-                f"test_{name}": tests.source(name, self._references[0], bool(self.record.prior)),
-            },
-        )
+        if self.record.family.has_arrays:
+            test = array_tests.source(name, self._references[0], bool(self.module.MODEL.shape))
+        else:
+            test = tests.source(name, self._references[0], bool(self.record.prior))
+        package.write(Path(folder), {name: module, f"test_{name}": test})
         return Path(folder) / f"{name}.py"
 
     def to_markdown(self) -> str:
@@ -127,8 +129,6 @@ class Derivation(ABC, Generic[Found, Fitted]):
 class PointDerivation(Derivation[Estimation, Fit]):
     """A derivation of the maximum of the likelihood, or of the posterior."""
 
-    _verifier = PointVerifier
-
     @property
     def results(self) -> dict[str, sp.Expr]:
         """Each estimate, in `statistics`. One that has no formula stands as its own symbol."""
@@ -144,14 +144,17 @@ class PointDerivation(Derivation[Estimation, Fit]):
         """Whether every unknown has a formula."""
         return not self.record.equations
 
+    def _verifier(self, seed: int) -> Checker:
+        kind = array_point.PointVerifier if self.record.family.has_arrays else PointVerifier
+        return kind(self.record, self.module, seed)
+
     def _check(self, name: str, claim: object) -> Verdict:
-        return claims.check(self.record, self.module, name, claim)
+        check = array_point.check if self.record.family.has_arrays else claims.check
+        return check(self.record, self.module, name, claim)
 
 
 class PosteriorDerivation(Derivation[Inference, Posterior]):
     """A derivation of the posterior, the evidence and the predictive distribution."""
-
-    _verifier = posterior.PosteriorVerifier
 
     @property
     def results(self) -> dict[str, sp.Expr]:
@@ -175,5 +178,11 @@ class PosteriorDerivation(Derivation[Inference, Posterior]):
         """Whether the posterior is a family of the catalogue, with explicit parameters."""
         return bool(self.record.named)
 
+    def _verifier(self, seed: int) -> Checker:
+        home = array_posterior if self.record.family.has_arrays else posterior
+        verifier: Checker = home.PosteriorVerifier(self.record, self.module, seed)
+        return verifier
+
     def _check(self, name: str, claim: object) -> Verdict:
-        return posterior_claims.check(self.record, self.module, name, claim)
+        check = array_posterior.check if self.record.family.has_arrays else posterior_claims.check
+        return check(self.record, self.module, name, claim)

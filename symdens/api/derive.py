@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from sympy import Symbol
@@ -11,12 +11,17 @@ from .. import families
 from ..algebra.limit import attempt
 from ..codegen.module import source
 from ..methods import point, posterior, priors
+from ..methods.arrays import posterior as array_posterior
+from ..model.arrays import validate as arrays
 from ..model.estimable import require_continuous, require_identifiable, require_no_jump
 from ..model.family import Family
+from ..model.prior import Prior
 from ..model.validate import validate
 from ..model.vocabulary import named, shown, suggestion
 from ..record.estimation import Estimation, Record
+from ..record.inference import Inference
 from ..runtime import ModelError
+from ..verify.arrays.whole import spot_check as spot_check_arrays
 from ..verify.whole import spot_check
 from .derivation import PointDerivation, PosteriorDerivation
 
@@ -40,8 +45,7 @@ def derive_ml(family: Family | str, known: Known = ()) -> PointDerivation:
     unknowns = _unknowns(model, known)
 
     def work() -> Estimation:
-        require_no_jump(model, unknowns)
-        require_identifiable(model, unknowns)
+        _require_a_maximum(model, unknowns, unknowns)
         return point.ml(model, unknowns)
 
     return PointDerivation(*_derived(model, work))
@@ -60,10 +64,8 @@ def derive_map(
 
     def work() -> Estimation:
         built = priors.build(model, given)
-        require_no_jump(built.family, built.unknowns)
-        require_continuous(built)
-        if flat := [u for u in built.unknowns if not built.density.has(u)]:
-            require_identifiable(built.family, flat)
+        flat = [u for u in built.unknowns if not built.density.has(u)]
+        _require_a_maximum(built.family, built.unknowns, flat, built)
         return point.mode(built)
 
     return PointDerivation(*_derived(model, work))
@@ -86,9 +88,26 @@ def derive_posterior(
     """
     model = _family(family)
     given = _priors(model, prior, known)
-    return PosteriorDerivation(
-        *_derived(model, lambda: posterior.derive(priors.build(model, given)))
-    )
+
+    def work() -> Inference:
+        built = priors.build(model, given)
+        return (array_posterior.derive if built.family.has_arrays else posterior.derive)(built)
+
+    return PosteriorDerivation(*_derived(model, work))
+
+
+def _require_a_maximum(
+    family: Family, unknowns: Sequence[Symbol], flat: Sequence[Symbol], prior: Prior | None = None
+) -> None:
+    """Refuse jumps, and `flat` unknowns, of which no prior speaks, that data cannot tell apart."""
+    if family.has_arrays:
+        arrays.require_smooth(family.density * (prior.density if prior else 1), family, unknowns)
+    else:
+        require_no_jump(family, unknowns)
+        if prior:
+            require_continuous(prior)
+    if flat:
+        (arrays.require_identifiable if family.has_arrays else require_identifiable)(family, flat)
 
 
 def _family(family: object) -> Family:
@@ -104,8 +123,9 @@ def _derived(family: Family, derive: Callable[[], Found]) -> tuple[Found, str]:
     """The record and its source, once the family is validated and the steps are spot-checked."""
 
     def work() -> tuple[Found, str]:
-        validate(family)
-        spot_check(record := derive())
+        (arrays.validate if family.has_arrays else validate)(family)
+        record = derive()
+        (spot_check_arrays if record.family.has_arrays else spot_check)(record)
         return record, source(record)
 
     if (found := attempt(work, SECONDS, None)) is None:

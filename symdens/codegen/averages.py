@@ -10,8 +10,11 @@ from sympy import Expr
 from ..algebra.stable import call
 from ..model.statistics import Statistic
 from .layout import statement
+from .printer import plain
 from .sharing import multiplied_up, shared_factors
 from .writer import Writer
+
+_SPREADS = {"var": "mean_and_variance", "cov": "mean_and_covariance"}
 
 
 def write_averages(writer: Writer, formulas: Sequence[Expr]) -> None:
@@ -19,27 +22,33 @@ def write_averages(writer: Writer, formulas: Sequence[Expr]) -> None:
     statistics = writer.statistics
     needed = statistics.within(*formulas)
     if fixed := [each for each in needed if not statistics.tied(each.term)]:
-        _write_statistics(writer, fixed)
+        write_statistics(writer, fixed)
     if varying := [each for each in needed if statistics.tied(each.term)]:
         _write_terms(writer, varying)
 
 
-def _write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
+def write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
     """The statistics that hold no unknown, which are taken once."""
     show, lines = writer.print, []
-    x, spreads = show(writer.x), {s.term: s.symbol for s in statistics if s.kind == "var"}
+    x, spreads = show(writer.x), {s.term for s in statistics if s.kind in _SPREADS}
     for each in statistics:
         name, term = show(each.symbol), writer.stable(each.term)
         if each.kind in ("min", "max"):
             lines.append(f"    {name} = sample.{each.kind}")
-        elif each.kind == "mean" and each.term in spreads:
-            names = f"{name}, {show(spreads[each.term])} = "
-            lines += statement(names, f"sample.mean_and_variance(lambda {x}: {show(term)})")
-        elif each.kind != "var":
-            text = _summand(writer, term) if each.kind == "mean" else show(term)
+        elif each.kind in _SPREADS:
+            names = f"{show(writer.statistics.name('mean', each.term))}, {name} = "
+            lines += statement(names, f"sample.{_SPREADS[each.kind]}(lambda {x}: {show(term)})")
+        elif each.kind != "mean" or each.term not in spreads:
+            text = writer.summand(term) if each.kind == "mean" else show(term)
             lines += statement(f"{name} = ", f"sample.{each.kind}(lambda {x}: {text})")
-    lines += writer.returning({each.symbol: show(each.symbol) for each in statistics})
-    constants = [s for s in writer.symbols[1:] if any(each.term.has(s) for each in statistics)]
+    means = [writer.statistics.name("mean", s.term) for s in statistics if s.kind in _SPREADS]
+    lines += writer.returning({s: show(s) for s in (*(each.symbol for each in statistics), *means)})
+    constants = [
+        s
+        for each in statistics
+        for s in writer.reads(each.term)
+        if s in map(plain, writer.symbols[1:])
+    ]
     doc = "What the likelihood needs of the sample, whatever the unknowns are."
     writer.define("statistics", doc, constants, lines, first=["sample"])
 
@@ -58,16 +67,7 @@ def _write_terms(writer: Writer, statistics: Sequence[Statistic]) -> None:
     products = dict(multiplied_up(dict(zip(local.values(), results, strict=True))))
     reused = set().union(*(e.free_symbols for e in products.values()))
     lines = writer.assign(common + [pair for pair in products.items() if pair[0] in reused])
-    entries = {s: _summand(writer, t if t in reused else products[t]) for s, t in local.items()}
+    entries = {s: writer.summand(t if t in reused else products[t]) for s, t in local.items()}
     doc = "The terms that hold an unknown. Their means, under these names, change as it does."
     uses = [each.term for each in statistics]
     writer.define("terms", doc, uses, lines + writer.returning(entries), [writer.print(writer.x)])
-
-
-def _summand(writer: Writer, term: Expr) -> str:
-    """A term to be averaged; a logarithm is left to the sum, which needs far fewer of them."""
-    name = term.func.__name__
-    if name not in ("log", "log1p"):
-        return writer.print(term)
-    writer.print.used.add("Log")
-    return f"Log({writer.print(term.args[0] + int(name == 'log1p'))})"

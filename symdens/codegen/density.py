@@ -117,7 +117,7 @@ def declared(record: Record, symbol: Symbol) -> Domain:
 def conditions(record: Record) -> list[Expr]:
     """The inequalities that a fixed interval for each parameter does not express."""
     family, pairs = record.family, []
-    for symbol, domain in domains(family).items():
+    for symbol, domain in () if family.has_arrays else domains(family).items():
         if domain.lo.free_symbols:
             pairs.append((domain.lo, symbol, domain.lo_closed))
         if domain.hi.free_symbols:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -14,6 +14,7 @@ from ..record.estimation import Estimation
 from .averages import write_averages
 from .density import write_kinks, write_ranges
 from .layout import listing
+from .printer import plain
 from .writer import Writer
 
 Triangle = list[list[Expr]]
@@ -47,7 +48,7 @@ def write_estimator(writer: Writer, record: Estimation) -> dict[str, object]:
     formulas += [entry for row in hessian + information for entry in row]
     write_averages(writer, [*formulas, *record.needs])
     if record.solutions:
-        _write_solution(writer, record)
+        write_solution(writer, record.solutions)
     writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
     if equations:
         doc = "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
@@ -90,12 +91,14 @@ def _write_triangle(
     writer.define(name, doc, entries, lines)
 
 
-def _write_solution(writer: Writer, record: Estimation) -> None:
-    pending, assignments = dict(record.solutions), []
+def write_solution(writer: Writer, solutions: Mapping[Symbol, Expr]) -> None:
+    pending, assignments = dict(solutions), []
     while pending:
         unknown = next(u for u, e in pending.items() if not e.has(*pending))
         assignments.append((unknown, writer.stable(pending.pop(unknown))))
-    uses = [s for _, e in assignments for s in e.free_symbols if s not in record.solutions]
+    uses = [
+        s for e in solutions.values() for s in writer.reads(e) if s not in map(plain, solutions)
+    ]
     lines = writer.assign(assignments)
     lines += writer.returning({unknown: writer.print(unknown) for unknown, _ in assignments})
     writer.define("solution", "The unknowns that have a formula.", uses, lines)

@@ -16,7 +16,9 @@ from ..model.symmetry import symmetry
 from ..model.weighing import log_density
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference
-from ..runtime import Model
+from ..runtime import Model, arrays, special
+from ..runtime.arrays import linear, shapes
+from .arrays.functions import ArrayWriter, write_functions
 from .density import conditions, declared, write_density, write_prior
 from .estimator import write_estimator
 from .layout import WIDTH, docstring_text, listing, statement, text
@@ -61,24 +63,26 @@ def rvs(size=None, random_state=None, {only}**params):
 
 def source(record: Record) -> str:
     """The docstring, the public functions, the formulas, and the model that lists them."""
-    writer = Writer(record)
-    write_density(writer, record)
-    if record.prior:
-        write_prior(writer, record.prior)
-    if isinstance(record, Estimation):
-        solver, fields = "maximise", write_estimator(writer, record)
+    writer: Writer
+    if many := record.family.has_arrays:
+        fields = write_functions(writer := ArrayWriter(record), record)
     else:
-        assert isinstance(record, Inference)
-        solver, fields = "infer", write_posterior(writer, record)
-    model, printer = _model(record, writer, fields), writer.print
-    clash = {"size", "random_state"} & set(record.family.params)
-    classes = sorted({"Interval", "Model", "Parameter"} | printer.used & {"Conjugate", "Log"})
-    functions = sorted(printer.used - {"inf", *classes})
-    imports = [
-        *(["from math import inf", ""] if "inf" in printer.used else ()),
-        *_import("from .runtime import ", [*classes, "density", solver]),
-        *(_import("from .runtime.special import ", functions) if functions else ()),
-    ]
+        fields = _write_scalar(writer := Writer(record), record)
+    solver = "maximise" if isinstance(record, Estimation) else "infer"
+    model, used = _model(record, writer, fields), writer.print.used
+    clash = {"size", "random_state"} & set(record.family.names)
+    classes = {"Model", "Parameter", *["Space"] * many} | used & {"Conjugate", "Interval", "Log"}
+    imports = ["from math import inf", ""] if "inf" in used else []
+    imports += _import(
+        f"from .runtime{'.arrays' * many} import ", [*sorted(classes), "density", solver]
+    )
+    for home, module in (
+        ("arrays.linear", linear),
+        ("arrays.shapes", shapes),
+        ("special", special),
+    ):
+        if names := sorted(used & set(module.__all__)):
+            imports += _import(f"from .runtime.{home} import ", names)
     blocks = [
         _INTERFACE.strip().format(solver=solver, doc=_FITS[solver], only="/, " if clash else ""),
         *("\n".join(lines) for lines in writer.functions.values()),
@@ -98,7 +102,7 @@ def _docstring(record: Record, statistics: Statistics) -> str:
 
     def shown(left: object, right: sp.Expr, relation: str = "=") -> str:
         for each in reversed(statistics.within(right)):
-            right = right.xreplace({each.symbol: sp.Function(each.kind)(each.term)})
+            right = right.xreplace({each.symbol: each.meaning})
         return f"{left} {relation} {right.replace(Nonzero, lambda u: u)}"
 
     def role(symbol: sp.Symbol) -> str:
@@ -146,10 +150,19 @@ def _repeats(prior: Prior, unknown: sp.Symbol) -> bool:
     )
 
 
-def _model(record: Record, writer: Writer, own: Mapping[str, object]) -> str:
+def _write_scalar(writer: Writer, record: Record) -> dict[str, object]:
+    """Write the functions, and return the model's fields other than those."""
+    write_density(writer, record)
+    if record.prior:
+        write_prior(writer, record.prior)
+    if isinstance(record, Estimation):
+        own = write_estimator(writer, record)
+    else:
+        assert isinstance(record, Inference)
+        own = write_posterior(writer, record)
     family, printer = record.family, writer.print
     likelihood = record.prior.likelihood if record.prior else family
-    moves = symmetry(likelihood, log_density(likelihood))
+    moves = symmetry(likelihood, log_density(likelihood) if record.prior else record.log_density)
     powers = {symbol.name: power for symbol, power in moves.powers.items()}
     shifting, periodic = ({s.name for s in each} for each in (moves.shifting, moves.periodic))
     if record.prior:
@@ -166,11 +179,21 @@ def _model(record: Record, writer: Writer, own: Mapping[str, object]) -> str:
         }
         parts = [text(printer(symbol)), writer.interval(declared(record, symbol))]
         parameters += listing("Parameter(", parts + [k for k, on in options.items() if on], "),", 8)
+    listed = "\n".join(["(", *parameters, "    )"])
+    return {"parameters": listed, "scalable": bool(moves.powers), **own}
+
+
+def _model(record: Record, writer: Writer, own: Mapping[str, object]) -> str:
+    family, printer = record.family, writer.print
+    slots = (arrays.Model if family.has_arrays else Model).__dataclass_fields__
     fields = {
+        "name": text(family.name),
+        "variable": text(printer(family.variable)),
+        **{name: own[name] for name in ("support", "sizes", "parameters") if name in own},
         "known": writer.names(record.known),
         "hyper": writer.names(record.prior.hyperparameters if record.prior else ()),
-        "scalable": bool(moves.powers),
-        **{name: f"_{name}" for name in writer.functions if name in Model.__dataclass_fields__},
+        "scalable": own.get("scalable"),
+        **{name: f"_{name}" for name in writer.functions if name in slots},
         **own,
     }
     rules = []
@@ -181,10 +204,7 @@ def _model(record: Record, writer: Writer, own: Mapping[str, object]) -> str:
         rules += [*start, end + ","]
     return "\n".join([
         "MODEL = Model(",
-        f"    name={text(family.name)},",
-        f"    variable={text(printer(family.variable))},",
-        "    parameters=(", *parameters, "    ),",
-        *(["    conditions={", *rules, "    },"] if rules else ()),
         *(f"    {name}={value}," for name, value in fields.items() if value),
+        *(["    conditions={", *rules, "    },"] if rules else ()),
         ")",
     ])  # fmt: skip

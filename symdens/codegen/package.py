@@ -83,8 +83,8 @@ def _is_ours(path: Path) -> bool:
 def write(folder: Path, modules: Mapping[str, str]) -> None:
     """Write all the files, or none if one of them would replace something that is not ours."""
     files = {folder / f"{name}.py": text for name, text in modules.items()}
-    for path in sorted(Path(runtime.__file__).parent.glob("*.py")):
-        files[folder / "runtime" / path.name] = path.read_text(encoding="utf-8")
+    for path in sorted((home := Path(runtime.__file__).parent).rglob("*.py")):
+        files[folder / "runtime" / path.relative_to(home)] = path.read_text(encoding="utf-8")
     if not (folder / "__init__.py").exists():
         files[folder / "__init__.py"] = (
             '"""Generated estimators. They need NumPy, SciPy and mpmath."""\n'
@@ -96,8 +96,9 @@ def write(folder: Path, modules: Mapping[str, str]) -> None:
                 "written. Move it away, or choose another folder or name."
             )
     try:
-        (folder / "runtime").mkdir(parents=True, exist_ok=True)
-        for path in (folder / "runtime").glob("*.py"):
+        for path in files:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        for path in (folder / "runtime").rglob("*.py"):
             if path not in files and _is_ours(path):
                 path.unlink()
         for path, text in files.items():

@@ -11,10 +11,12 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.printing.precedence import PRECEDENCE
 
+from ..algebra.arrays.nodes import Array
 from ..algebra.forms import Plain
 from ..algebra.stable import runtime_name
 from ..model.domain import Domain
 from ..runtime import special
+from ..runtime.arrays import linear, shapes
 
 _TAKEN = {
     *special.__all__,
@@ -28,21 +30,27 @@ _TAKEN = {
 }
 
 
+def plain(symbol: Symbol) -> Symbol:
+    """The symbol that stands for an array once its algebra is written as calls."""
+    return Symbol(symbol.name) if isinstance(symbol, Array) else symbol
+
+
 class Printer(Plain):
     """Gives each symbol a Python name of its own, and notes the runtime functions that it uses."""
 
-    def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
+    def __init__(self, symbols: Iterable[Symbol] = (), arrays: bool = False) -> None:
         super().__init__()
+        self.taken = _TAKEN | ({*linear.__all__, *shapes.__all__} if arrays else set())
         self.names: dict[Symbol, str] = {}
         self.used: set[str] = set()
         for symbol in symbols:
             self.name(symbol)
 
     def name(self, symbol: Symbol) -> str:
-        if symbol not in self.names:
+        if (symbol := plain(symbol)) not in self.names:
             name = unicodedata.normalize("NFKC", symbol.name).lstrip("_")
             name = name if name.isidentifier() else "value"
-            while keyword.iskeyword(name) or name in _TAKEN or name in self.names.values():
+            while keyword.iskeyword(name) or name in self.taken or name in self.names.values():
                 name += "_"
             self.names[symbol] = name
         return self.names[symbol]
@@ -55,6 +63,7 @@ class Printer(Plain):
         return str(self.doprint(e))
 
     def interval(self, domain: Domain) -> str:
+        self.used.add("Interval")
         ends = "" if domain.ends == "()" else f', "{domain.ends}"'
         integer = ", integer=True" if domain.integer else ""
         return f"Interval({self(domain.lo)}, {self(domain.hi)}{ends}{integer})"
@@ -85,9 +94,6 @@ class Printer(Plain):
 
     def _print_EulerGamma(self, _: Expr) -> str:
         return self._constant("euler_gamma")
-
-    def _print_NaN(self, _: Expr) -> str:
-        return self._constant("nan")
 
     def _print_Exp1(self, _: Expr) -> str:
         return self._call("exp", "1")

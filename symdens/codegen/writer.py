@@ -17,7 +17,7 @@ from ..record.estimation import Record
 from ..record.inference import Inference
 from ..record.steps import N
 from .layout import listing, statement
-from .printer import Printer
+from .printer import Printer, plain
 from .sharing import Assignments, shared
 
 Lines = list[str]
@@ -26,18 +26,28 @@ Lines = list[str]
 class Writer:
     """Collects the functions of one module, under the names of `runtime.Model`'s fields."""
 
+    sums = Statistics
+
     def __init__(self, record: Record) -> None:
         family = record.family
-        self.x, self.symbols = family.variable, [family.variable, *family.symbols.values(), N]
+        self.x, self.symbols = family.variable, [family.variable, *family.names.values(), N]
         self.symbols += record.updates if isinstance(record, Inference) else ()
-        self.print = Printer(self.symbols)
-        self.statistics = Statistics(self.x, record.unknowns, signs_of(family), record.statistics)
+        self.print = Printer(self.symbols, family.has_arrays)
+        self.statistics = self.sums(self.x, record.unknowns, signs_of(family), record.statistics)
         if isinstance(record, Inference):
             self.statistics.signs.ranges |= {s: (d.lo, d.hi) for s, d in record.ranges.items()}
         self.functions: dict[str, Lines] = {}
 
     def stable(self, e: Expr) -> Expr:
         return stabilised(e, self.statistics.signs)
+
+    def summand(self, term: Expr) -> str:
+        """A term to be averaged; a logarithm is left to the sum, which needs far fewer of them."""
+        name = term.func.__name__
+        if name not in ("log", "log1p"):
+            return self.print(term)
+        self.print.used.add("Log")
+        return f"Log({self.print(term.args[0] + int(name == 'log1p'))})"
 
     def interval(self, domain: Domain) -> str:
         stable = replace(domain, lo=self.stable(domain.lo), hi=self.stable(domain.hi))
@@ -66,9 +76,14 @@ class Writer:
         items = [f'"{self.print(symbol)}"' for symbol in symbols]
         return f"({', '.join(items)}{',' * (len(items) == 1)})" if items else ""
 
+    def reads(self, e: Expr) -> set[Symbol]:
+        """The symbols that the code of a formula needs."""
+        return set(e.free_symbols)
+
     def arguments(self, uses: Iterable[Expr]) -> list[str]:
-        free = set().union(*(e.free_symbols for e in uses))
-        return [self.print(s) for s in (*self.symbols, *self.statistics.by_symbol) if s in free]
+        free = set().union(*map(self.reads, uses))
+        every = (*self.symbols, *self.statistics.by_symbol)
+        return [self.print(s) for s in every if plain(s) in free]
 
     def define(
         self, name: str, doc: str, uses: Iterable[Expr], body: Lines, first: Sequence[str] = ()

@@ -163,7 +163,8 @@ def _changes(
 
 def _candidates(domain: Domain) -> list[str]:
     """In the catalogue's order, but with Erlang's after the gamma: real parameters say more."""
-    found = [name for name in names() if get(name).support.integer == domain.integer]
+    found = [name for name in names() if not get(name).has_arrays]
+    found = [name for name in found if get(name).support.integer == domain.integer]
     return sorted(found, key=lambda name: any(d.integer for d in get(name).params.values()))
 
 

@@ -99,8 +99,8 @@ def conjugacy(
     statistics, (box, _, complete) = problem.statistics, room(problem)
     if not (statistics.suffice(problem.mean) and complete) or len(box) > MOST_UNKNOWNS:
         return None
-    names = _Names(statistics, mark, taken)
-    box = {u: names.ends(u, box[u]) for u in sorted(box, key=lambda u: -_mentions(problem, u))}
+    names = Names(statistics, mark, taken)
+    box = {u: names.ends(u, box[u]) for u in sorted(box, key=lambda u: -mentions(problem, u))}
     kernel = N * problem.mean + log_prior
     for stages, _ in integrated(kernel, box, names.signs()):
         signs, needs = names.signs(), (need for _, match in stages for need in match.needs)
@@ -111,7 +111,7 @@ def conjugacy(
     return None
 
 
-def _mentions(problem: Problem, unknown: Symbol) -> int:
+def mentions(problem: Problem, unknown: Symbol) -> int:
     """How many other unknowns its prior mentions. A textbook states that conditional first."""
     factors = problem.prior.factors if problem.prior else ()
     own = [factor for factor in factors if unknown.name in factor.supports]
@@ -125,7 +125,7 @@ def constant(e: Expr, variables: Sequence[Symbol], signs: Signs) -> Expr:
     return e
 
 
-class _Names:
+class Names:
     """Gives a symbol to each part of a result that the data move."""
 
     def __init__(self, statistics: Statistics, mark: str, taken: Collection[str]) -> None:
@@ -168,19 +168,26 @@ class _Names:
 
     def _new(self, value: Expr, stem: str, domain: Domain | None) -> Symbol:
         """A symbol that is named after the prior's hyperparameter, if it updates one."""
-        if domain is None or domain.free_symbols:
-            domain = WORDS["positive" if self.signs()(value) == 1 else "real"]
-        empty = {
-            each.symbol: {"min": oo, "max": -oo}.get(each.kind, sp.S.Zero)
-            for each in self.statistics.within(value)
-        }
-        before = value.xreplace({N: sp.S.Zero, **empty})
+        domain, before = self._range(value, domain), self._before(value)
         if before.is_Symbol:
             stem = re.sub(r"_?0$", "", before.name)
         taken = self.taken | {
             symbol.name for symbol in (*self.statistics.signs.ranges, *self.updates)
         }
         names = (f"{stem}{i + 1 if i else ''}_{self.mark}" for i in range(len(taken) + 1))
-        symbol = Symbol(next(name for name in names if name not in taken), **domain.assumptions)
+        symbol = domain.symbol(next(name for name in names if name not in taken))
         self.updates[symbol], self.ranges[symbol] = value, domain
         return symbol
+
+    def _range(self, value: Expr, domain: Domain | None) -> Domain:
+        if domain is None or domain.free_symbols:
+            return WORDS["positive" if self.signs()(value) == 1 else "real"]
+        return domain
+
+    def _before(self, value: Expr) -> Expr:
+        """The value for an empty sample."""
+        empty = {
+            each.symbol: {"min": oo, "max": -oo}.get(each.kind, sp.S.Zero)
+            for each in self.statistics.within(value)
+        }
+        return value.xreplace({N: sp.S.Zero, **empty})

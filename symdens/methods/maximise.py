@@ -86,11 +86,11 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
         limits=limits,
         unique=bool(why),
         needs=tuple(e.root.needs for e in done if e.root.needs is not None),
-        steps=(*opening, *(map(_of_the_posterior, steps) if problem.prior else steps)),
+        steps=(*opening, *(map(of_the_posterior, steps) if problem.prior else steps)),
     )
 
 
-def _of_the_posterior(step: Step) -> Step:
+def of_the_posterior(step: Step) -> Step:
     words = (w.replace("likelihood", "posterior") if isinstance(w, str) else w for w in step.reason)
     return replace(step, reason=tuple(words))
 

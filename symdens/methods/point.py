@@ -15,6 +15,7 @@ from ..model.prior import Prior
 from ..model.space import domains
 from ..record.estimation import Estimation
 from ..record.steps import Hat, Limit, Line, LogPosterior, N, Step
+from .arrays.maximise import maximise as maximise_arrays
 from .maximise import maximise
 from .problem import LOGLIK, Problem, opening
 
@@ -22,7 +23,7 @@ from .problem import LOGLIK, Problem, opening
 def ml(family: Family, unknowns: Sequence[Symbol]) -> Estimation:
     """Derive the estimate of the unknowns from N independent observations."""
     problem = Problem.of(family, unknowns)
-    return maximise(problem, opening(problem))
+    return (maximise_arrays if family.has_arrays else maximise)(problem, opening(problem))
 
 
 def mode(prior: Prior) -> Estimation:
@@ -34,6 +35,8 @@ def mode(prior: Prior) -> Estimation:
         (Line(problem.name, LOGLIK + problem.penalty),),
         (LogPosterior(problem.objective),),
     )  # fmt: skip
+    if prior.family.has_arrays:
+        return maximise_arrays(problem, [*opening(problem), bayes])
     record = maximise(problem, [*opening(problem), bayes])
     if record.equations:
         return record

@@ -118,14 +118,14 @@ def _unrecognised(problem: Problem, prior: Prior) -> Step:
     return Step((verdict, *listed(problem.unknowns), method))
 
 
-def _is(match: Match, variable: Symbol) -> Prose:
+def is_of(match: Match, variable: Symbol) -> Prose:
     """The end of a sentence that names the family."""
     family = f"the `{match.family.name}` family"
     where: Prose = () if match.change == variable else (" in ", match.change)
     return (family, *where, ", truncated" if match.cut else "")
 
 
-def _needing(needs: tuple[Expr, ...]) -> Prose:
+def needing(needs: tuple[Expr, ...]) -> Prose:
     bounds: dict[Expr, Expr] = {}
     for number, rest in (need.as_content_primitive()[1].as_coeff_Add() for need in needs):
         bounds[rest] = max(-number, bounds.get(rest, -number))
@@ -133,11 +133,35 @@ def _needing(needs: tuple[Expr, ...]) -> Prose:
     return tuple(w for i, c in enumerate(clauses) for w in (" and " if i else ", if ", *c))
 
 
-def _defined(symbol: Expr, value: Expr) -> Line:
+def defined(symbol: Expr, value: Expr) -> Line:
     """σ² = v, and not σ = √v."""
-    roots = [f for f in sp.Mul.make_args(value) if f.is_Pow and abs(f.exp) == sp.S.Half]
-    square = sp.Mul(*(f**2 for f in sp.Mul.make_args(value)))
-    return Line(symbol**2, square) if any(f.free_symbols for f in roots) else Line(symbol, value)
+    parts = sp.Mul.make_args(value)
+    rooted = any(f.is_Pow and abs(f.exp) == sp.S.Half and f.free_symbols for f in parts)
+    if rooted and value.is_commutative:
+        return Line(symbol**2, sp.Mul(*(f**2 for f in parts)))
+    return Line(symbol, value)
+
+
+def evidence(prior: Prior, log_mass: Expr) -> Step:
+    left = sp.log(density_of(SAMPLE))
+    if prior.normalised:
+        reason = "The evidence is prior × likelihood over the posterior, at any point"
+        return Step((reason,), (Line(left, log_mass),), (Quantity("log_evidence", log_mass),))
+    reason = (
+        "The evidence is the mass of prior × likelihood over that of the prior, which `fit` "
+        "computes. An improper prior has no evidence"
+    )
+    return Step(
+        (reason,), (Line(sp.log(Symbol("mass")), log_mass),), (Quantity("log_mass", log_mass),)
+    )
+
+
+def giving(match: Match | None, variable: Symbol) -> Prose:
+    if match is None:
+        return ()
+    lines = [defined(Symbol(name), value) for name, value in match.values.items()]
+    pairs = [w for line in lines for w in (", ", line.left, " = ", line.right)]
+    return (". That gives ", *is_of(match, variable), ", with its ", *pairs[1:])
 
 
 class _Work:
@@ -157,7 +181,7 @@ class _Work:
         if not self.found.normalised:
             return [*steps, Step(("Its mass there has no formula, so `fit` uses quadrature",))]
         log_mass = self._log_mass()
-        steps.append(self._evidence(log_mass))
+        steps.append(evidence(self.prior, log_mass))
         for unknown in self.problem.unknowns:
             steps += self._marginal(unknown)
             steps += self._moments("posterior", unknown, self.laws)
@@ -181,11 +205,11 @@ class _Work:
             key = f"posterior.{unknown}" if len(stages) > 1 else "posterior"
             self._name(key + "".join(f"|{u}" for u in given), match)
             start: Prose = ("With ", stages[i - 1][0], " integrated out, the") if i else ("The",)
-            reason = (*start, " features in ", unknown, " are those of ", *_is(match, unknown))
+            reason = (*start, " features in ", unknown, " are those of ", *is_of(match, unknown))
             left = density_of(unknown, *given, SAMPLE)
             lines = [Line(left, match.density, "∝" if match.share is None else "=")]
             used = match.density.free_symbols | domain.free_symbols
-            lines += [_defined(s, v) for s, v in self.found.updates.items() if s in used - shown]
+            lines += [defined(s, v) for s, v in self.found.updates.items() if s in used - shown]
             lines += [Line(unknown, domain.lo, "≥")] if domain.lo in self.found.updates else []
             lines += [Line(unknown, domain.hi, "≤")] if domain.hi in self.found.updates else []
             shown |= used
@@ -193,7 +217,7 @@ class _Work:
             claims: tuple[Claim, ...] = (Bayes(whole),)
             claims += (Quantity("posterior.density", whole),) if self.found.normalised else ()
             yield Step(
-                (*reason, ". Match the coefficients", *_needing(match.needs)),
+                (*reason, ". Match the coefficients", *needing(match.needs)),
                 tuple(lines),
                 () if later else claims,
             )
@@ -214,21 +238,6 @@ class _Work:
         logs = (f * min(c, factored(c), key=length) for f, c in weights.items())
         return sp.Add(*logs) + statistics.neat(rest) + expanded(N * base)
 
-    def _evidence(self, log_mass: Expr) -> Step:
-        evidence = sp.log(density_of(SAMPLE))
-        if self.prior.normalised:
-            reason = "The evidence is prior × likelihood over the posterior, at any point"
-            return Step(
-                (reason,), (Line(evidence, log_mass),), (Quantity("log_evidence", log_mass),)
-            )
-        reason = (
-            "The evidence is the mass of prior × likelihood over that of the prior, which `fit` "
-            "computes. An improper prior has no evidence"
-        )
-        return Step(
-            (reason,), (Line(sp.log(Symbol("mass")), log_mass),), (Quantity("log_mass", log_mass),)
-        )
-
     def _marginal(self, unknown: Symbol) -> Iterator[Step]:
         box = self.found.box
         if unknown in self.marginals:
@@ -240,7 +249,7 @@ class _Work:
             density, match = self._named(log_density, unknown, box[unknown], f"posterior.{unknown}")
             self.marginals[unknown] = match.log_density(self.signs) if match else log_density
             yield Step(
-                ("Integrate out ", *listed(list(others)), *self._giving(match, unknown)),
+                ("Integrate out ", *listed(list(others)), *giving(match, unknown)),
                 (Line(density_of(unknown, SAMPLE), density),),
                 (Quantity("posterior.density", density, unknown),),
             )
@@ -255,13 +264,6 @@ class _Work:
             return exponentiated(log_density, self.signs), None
         self._name(key, match)
         return match.density, match
-
-    def _giving(self, match: Match | None, variable: Symbol) -> Prose:
-        if match is None:
-            return ()
-        lines = [_defined(Symbol(name), value) for name, value in match.values.items()]
-        pairs = [w for line in lines for w in (", ", line.left, " = ", line.right)]
-        return (". That gives ", *_is(match, variable), ", with its ", *pairs[1:])
 
     def _moments(
         self, kind: str, v: Symbol, laws: list[Law], first: Law | None = None
@@ -283,7 +285,7 @@ class _Work:
                 (
                     f"The {kind} {name}",
                     *(() if first else (" of ", v)),
-                    *_needing(moment[1]),
+                    *needing(moment[1]),
                 ),
                 (Line(density_of(v, SAMPLE, operator=operator), value),),
                 (Quantity(f"{kind}.{name}", value, None if first else v, moment[1]),),
@@ -322,7 +324,7 @@ class _Work:
             reason = "One more observation leaves the features as they are, so its density, "
             reason += "averaged over the posterior, is a ratio of two masses"
             yield Step(
-                (reason, *self._giving(match, x)),
+                (reason, *giving(match, x)),
                 (Line(density_of(x, SAMPLE), density),),
                 (Quantity("predictive.density", density),),
             )

@@ -14,6 +14,7 @@ from .. import families
 from ..algebra.calculus import derivative, log_of
 from ..algebra.features import ONE, exponentiated, features
 from ..algebra.forms import length
+from ..model.arrays import validate as arrays
 from ..model.domain import WORDS, Domain
 from ..model.family import Family
 from ..model.formula import adopt, names_in
@@ -23,7 +24,8 @@ from ..model.space import hull
 from ..model.validate import check_sign, validate
 from ..model.vocabulary import shown
 from ..runtime import ModelError
-from .conjugate import conjugacy
+from .arrays import conjugate as conjugate_arrays
+from .conjugate import Conjugacy, conjugacy
 from .information import jeffreys
 from .problem import Problem
 
@@ -39,7 +41,7 @@ def word(given: object) -> str:
 def build(likelihood: Family, given: Mapping[Symbol, object]) -> Prior:
     """Unknowns that are given the same word share one joint prior of that kind."""
     words = {unknown: word(value) for unknown, value in given.items()}
-    taken, factors = {likelihood.variable.name, *likelihood.params}, []
+    taken, factors = {likelihood.variable.name, *likelihood.names}, []
     for value in given.values():  # a name that is made up here is none that the caller typed
         taken |= set(value.params if isinstance(value, Family) else re.findall(r"\w+", str(value)))
     for unknown in (u for u in given if not words[u]):
@@ -50,6 +52,11 @@ def build(likelihood: Family, given: Mapping[Symbol, object]) -> Prior:
         unknowns = [u for u in likelihood.symbols.values() if words.get(u) == kind]
         if unknowns and kind == "conjugate":
             factors += _conjugate(likelihood, unknowns, taken)
+        elif unknowns and kind == "jeffreys" and likelihood.has_arrays:
+            raise ModelError(
+                "Jeffreys's prior is not derived for a model with vectors or matrices. Give the "
+                "prior as a formula, such as 'det(Sigma)^(-(l + 1)/2)', or as 'flat'."
+            )
         elif unknowns:
             density = jeffreys(likelihood, unknowns) if kind == "jeffreys" else ONE
             factors.append(_kernel(likelihood, unknowns, density, kind))
@@ -66,25 +73,35 @@ def _read(likelihood: Family, unknown: Symbol, given: object, taken: Set[str]) -
     if isinstance(given, str):
         given = _from_catalogue(given, likelihood, unknown, taken) or given
     if isinstance(given, Family):
-        validate(given)
-        return Factor.of(unknown.name, given)
+        (arrays.validate if given.has_arrays else validate)(given)
+        return Factor.of(unknown.name, _resized(given, likelihood.params[unknown.name]))
     if not isinstance(given, str | sp.Expr):
         raise ModelError(
             f"It is the {type(given).__name__} {shown(given)}. Give a Family, a formula in the "
             f"parameters, or one of: {', '.join(map(repr, WORDS_FOR_PRIORS))}."
         )
-    for name in (name for name in names_in(given) if name not in likelihood.params):
+    for name in (name for name in names_in(given) if name not in likelihood.names):
         raise ModelError(
             f"A formula may use the likelihood's parameters only, but this one has {name}. To "
             "declare hyperparameters, give a Family with params."
         )
-    density = adopt(given, likelihood.symbols)
+    density = adopt(given, likelihood.names)
     others = {name: domain for name, domain in likelihood.params.items() if name != unknown.name}
     mentioned = {s.name for s in density.free_symbols}
     support = hull(likelihood.params[unknown.name], likelihood)
     params = {name: hull(d, likelihood) for name, d in others.items() if name in mentioned}
-    check_sign(Family(density, support=support, params=params, variable=unknown))
+    if likelihood.has_arrays:
+        arrays.check_sign(density, likelihood, unknown)
+    else:
+        check_sign(Family(density, support=support, params=params, variable=unknown))
     return _kernel(likelihood, [unknown], density, "formula")
+
+
+def _resized(prior: Family, domain: Domain) -> Family:
+    """The prior with the likelihood's names for its sizes."""
+    pairs = zip(prior.support.shape, domain.shape, strict=False)
+    sizes = {own: size for own, size in pairs if own.is_Symbol and own != size}
+    return prior.resized(sizes) if sizes else prior
 
 
 def _from_catalogue(
@@ -108,15 +125,17 @@ def _from_catalogue(
         )
     if match is None or (match[2] is None and re.split(r"\W", match[1])[0] in likelihood.params):
         return None
-    family = families.get(match[1])
+    family = _resized(families.get(match[1]), likelihood.params[unknown.name])
     values = dict(_keywords(match[2] or ""))
     rest = {
         name: _fresh(name, taken) for name in family.params if not {name, name + "_"} & set(values)
     }
     # In sigma/sqrt(kappa_0), sigma is the likelihood's, and kappa_0 is taken to be positive.
     domains: dict[str, Domain] = {}
-    for names in map(names_in, values.values()):
-        domains |= {name: WORDS["positive"] for name in names if len(names) > 1}
+    for key, value in values.items():
+        names = [name for name in names_in(value) if name not in likelihood.sizes]
+        if not (key in family.params and family.params[key].shape):
+            domains |= {name: WORDS["positive"] for name in names if len(names) > 1}
         domains |= {
             n: hull(likelihood.params[n], likelihood) for n in names if n in likelihood.params
         }
@@ -139,6 +158,13 @@ def _keywords(text: str) -> Iterator[tuple[str, str]]:
 def _conjugate(likelihood: Family, unknowns: Sequence[Symbol], taken: Set[str]) -> list[Factor]:
     """The family of the posterior under a flat prior; or else the likelihood of imagined data."""
     problem = Problem.of(likelihood, unknowns)
+    if likelihood.has_arrays:
+        if found_arrays := conjugate_arrays.conjugacy(problem, sp.S.Zero, "0", taken):
+            return _factors(likelihood, found_arrays)
+        raise ModelError(
+            f"The catalogue has no conjugate prior for {', '.join(map(str, unknowns))} in the "
+            f"{likelihood.name} likelihood. Give a prior, or declare a parameter known."
+        )
     starts, signs = [sp.S.Zero], problem.statistics.signs
     if len(unknowns) == 1:  # it may be flat in a feature instead, as in 1/μ
         slopes = [derivative(f, unknowns[0]) for f in features(problem.mean, unknowns[0], signs)]
@@ -146,16 +172,19 @@ def _conjugate(likelihood: Family, unknowns: Sequence[Symbol], taken: Set[str]) 
             log_of(sign * e, signs) for e in sorted(slopes, key=length) if (sign := signs(e))
         ]
     found = next(filter(None, (conjugacy(problem, start, "0", taken) for start in starts)), None)
-    if found is None:
-        return [_imagined(problem, taken)]
+    return _factors(likelihood, found) if found else [_imagined(problem, taken)]
+
+
+def _factors(likelihood: Family, found: Conjugacy | conjugate_arrays.Found) -> list[Factor]:
     declared = {s.name: d for s, d in found.ranges.items()} | dict(likelihood.params)
     factors = []
     for unknown, match in found.stages:
         domain = found.box[unknown]
         used = (match.density.free_symbols | domain.free_symbols) - {unknown}
         params = {name: d for name, d in declared.items() if name in {s.name for s in used}}
-        source = None
-        if match.share is not None:
+        source, whole = None, match.share is not None
+        sizes = {size for each in (domain, *params.values()) for size in each.sizes}
+        if whole and used & set(likelihood.sizes.values()) <= sizes:
             source = Family(
                 match.density,
                 support=domain,
@@ -164,7 +193,7 @@ def _conjugate(likelihood: Family, unknowns: Sequence[Symbol], taken: Set[str]) 
                 name=match.family.name,
             )
         factors.append(
-            Factor(match.density, {unknown.name: domain}, params, "conjugate", bool(source), source)
+            Factor(match.density, {unknown.name: domain}, params, "conjugate", whole, source)
         )
     return factors
 

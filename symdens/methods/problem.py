@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..algebra.arrays.nodes import Each, Entry, Transpose, is_array, shape_of
+from ..model.arrays.statistics import ArrayStatistics
 from ..model.family import Family
 from ..model.prior import Factor, Prior
 from ..model.space import signs_of
@@ -51,7 +53,7 @@ class Problem:
     @staticmethod
     def of(family: Family, unknowns: Sequence[Symbol], prior: Prior | None = None) -> Problem:
         log_p = log_density(family)
-        statistics = Statistics(
+        statistics = (ArrayStatistics if family.has_arrays else Statistics)(
             family.variable, unknowns, signs_of(family).within({N: (sp.S.One, sp.oo)})
         )
         mean = statistics.about_the_means(statistics.mean(log_p, centre=True))
@@ -143,12 +145,16 @@ def _prior(factor: Factor, prior: Prior) -> Step:
 
 
 def _variances(mean: sp.Expr, statistics: Statistics) -> list[Line]:
+    def squared(kind: str, gap: Expr) -> Expr:
+        if kind == "cov":
+            return gap * Transpose(gap)
+        return Each(Entry(gap) ** 2, shape_of(gap)[0]) if is_array(gap) else gap**2
+
+    spreads = [each for each in statistics.within(mean) if each.kind in ("var", "cov")]
+    gaps = [each.term - statistics.name("mean", each.term) for each in spreads]
     return [
-        Line(
-            each.symbol, Over(Symbol("mean"), (each.term - statistics.name("mean", each.term)) ** 2)
-        )
-        for each in statistics.within(mean)
-        if each.kind == "var"
+        Line(each.symbol, Over(Symbol("mean"), squared(each.kind, gap)))
+        for each, gap in zip(spreads, gaps, strict=True)
     ]
 
 

@@ -9,10 +9,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence, Set
 from decimal import Decimal, InvalidOperation
+from functools import partial
 
 import sympy as sp
 
+from ..algebra.arrays.nodes import Node, is_array
 from ..runtime.errors import ModelError
+from .arrays import vocabulary as arrays
 from .vocabulary import (
     FUNCTIONS,
     MANY,
@@ -66,7 +69,10 @@ def number(text: str) -> sp.Rational:
 def apply(name: str, args: Sequence[sp.Basic], foreign: Set[type] = frozenset()) -> sp.Basic:
     """Apply Add, Mul, Pow or a named function. `foreign` holds further kinds of node to allow."""
     operators = {"Add": (sp.Add, MANY), "Mul": (_product, MANY), "Pow": (_power, (2,))}
-    entry = operators.get(name) or FUNCTIONS.get(name)
+    entry = operators.get(name := arrays.OPERATORS.get(name, name)) or FUNCTIONS.get(name)
+    if name in arrays.FUNCTIONS or (entry and any(map(is_array, args))):
+        values = [as_value(arg) for arg in args]
+        return checked(arrays.apply(name, values, partial(apply, foreign=foreign)), foreign)
     if entry is None:
         raise unknown_function(name)
     function, counts = entry
@@ -78,6 +84,8 @@ def apply(name: str, args: Sequence[sp.Basic], foreign: Set[type] = frozenset())
         )
     if name == "Piecewise":
         args = [_branch(arg) for arg in args]
+        if any(is_array(branch[0]) for branch in args):
+            raise ModelError("Each branch of a Piecewise is a number, but one is an array.")
     else:
         args = [(as_condition if name in ("And", "Or", "Not") else as_value)(arg) for arg in args]
     limits = _ARGUMENT_LIMITS.get(name, ())
@@ -135,6 +143,7 @@ def check_depth(depth: int) -> None:
 
 def checked(expr: sp.Basic, foreign: Set[type] = frozenset()) -> sp.Basic:
     """Return an expression in the allowed vocabulary and within the limits, or refuse it."""
+    allowed = NODES | foreign
     for node in nodes(expr):
         kind = type(node)
         if node.is_Rational:
@@ -144,7 +153,7 @@ def checked(expr: sp.Basic, foreign: Set[type] = frozenset()) -> sp.Basic:
             _check_exponent(node.exp)
         elif kind is sp.Piecewise and node.args[-1].cond is not sp.true:
             return checked(expr.xreplace({node: sp.Piecewise(*node.args, (0, True))}), foreign)
-        elif kind in NODES or kind in foreign or node.is_Symbol or expr is sp.false:
+        elif kind in allowed or isinstance(node, sp.Symbol | Node) or expr is sp.false:
             continue
         elif kind is sp.Not:
             return checked(expr.xreplace({node: node.to_nnf(simplify=False)}), foreign)

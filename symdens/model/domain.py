@@ -1,4 +1,4 @@
-"""Domains: the intervals and integer ranges that serve as supports and as parameters' ranges."""
+"""Domains: the intervals, integer ranges and arrays that serve as supports and as ranges."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from ..algebra.arrays.nodes import DEFINITE, Array, Facts, has_arrays
 from ..runtime.errors import ModelError
+from .arrays.vocabulary import checked_size
 from .bounds import MAX_LENGTH
 from .formula import adopt, plain, substitute
 from .vocabulary import INFINITIES, shown, suggestion
@@ -17,6 +19,8 @@ from .vocabulary import INFINITIES, shown, suggestion
 @dataclass(frozen=True)
 class Domain:
     """The reals, or the integers, between two ends that may mention parameters.
+
+    With a `shape` it holds arrays of such entries, which may have a `total` or be `definite`.
 
     >>> domain = parse_domain("[0, oo)", {})
     >>> domain.ends, domain.assumptions, str(domain)
@@ -28,6 +32,9 @@ class Domain:
     lo_closed: bool = False
     hi_closed: bool = False
     integer: bool = False
+    shape: tuple[sp.Expr, ...] = ()
+    total: sp.Expr | None = None
+    definite: bool = False
 
     def __post_init__(self) -> None:
         for side in ("lo", "hi"):
@@ -37,11 +44,38 @@ class Domain:
             object.__setattr__(self, f"{side}_closed", bool(closed) and not _is_infinite(end))
 
     def __str__(self) -> str:
+        if self.shape:
+            entry, (rows, *columns) = str(self.entry), self.shape
+            if self.total is not None:
+                return f"{f'counts({self.total})' if self.integer else 'simplex'}^{rows}"
+            if self.definite:
+                return f"spd^{rows}"
+            size = f"({rows}, {columns[0]})" if columns else rows
+            return f"({entry})^{size}" if ".." in entry else f"{entry}^{size}"
         if word := next((word for word, domain in WORDS.items() if domain == self), None):
             return word
         if self.integer:
             return f"{self.lo}..{self.hi}"
         return f"{self.ends[0]}{self.lo}, {self.hi}{self.ends[1]}"
+
+    @property
+    def entry(self) -> Domain:
+        """The domain of one entry."""
+        return replace(self, shape=(), total=None, definite=False)
+
+    @property
+    def sizes(self) -> list[sp.Symbol]:
+        """The names that an array's shape and total declare."""
+        return [e for e in (*self.shape, self.total) if isinstance(e, sp.Symbol)]
+
+    def symbol(self, name: str, data: bool = False) -> sp.Symbol:
+        """A symbol that carries what is known of every member."""
+        if not self.shape:
+            return sp.Symbol(name, **self.assumptions)
+        shape = self.shape[0], (*self.shape, sp.S.One)[1]
+        return Array(
+            name, Facts(shape, self.lo, self.hi, self.total, DEFINITE * self.definite, data)
+        )
 
     @property
     def ends(self) -> str:
@@ -69,7 +103,9 @@ class Domain:
 
     def subs(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Domain:
         """Substitute into both ends, all symbols at once."""
-        return self._map_ends(lambda end: substitute(end, mapping) if end.free_symbols else end)
+        moved = self._map_ends(lambda end: substitute(end, mapping) if end.free_symbols else end)
+        shape = tuple(mapping.get(size, size) for size in self.shape)
+        return replace(moved, shape=shape, total=mapping.get(self.total, self.total))
 
     def contains(self, value: sp.Expr) -> bool | None:
         """Say whether a value is a member, or None where the assumptions do not settle it."""
@@ -103,6 +139,10 @@ WORDS = {
     "unit": Domain(0, 1),
     "integer": Domain(-sp.oo, sp.oo, integer=True),
 }
+_ARRAY = re.compile(
+    r"(?P<entry>.+?)(?:\^|\*\*)\s*"
+    r"(?:(?P<l>\w+)|[({]\s*(?P<rows>\w+)(?:(?:\s*[,*]\s*|\s+x\s+)(?P<more>\w+))?\s*[)}])"
+)
 
 
 def parse_domain(text: object, symbols: Mapping[str, sp.Symbol]) -> Domain:
@@ -110,12 +150,19 @@ def parse_domain(text: object, symbols: Mapping[str, sp.Symbol]) -> Domain:
 
     >>> print(parse_domain("(-π, π]", {}), parse_domain("0..n", {"n": sp.Symbol("n")}))
     (-pi, pi] 0..n
+    >>> print(parse_domain("SPD^l", {}), parse_domain("R^(l×k)", {}), parse_domain("(0..1)^3", {}))
+    spd^l real^(l, k) (0..1)^3
     """
     if isinstance(text, str):
         domain = _from_text(text, symbols)
     else:
         given = text if isinstance(text, Domain) else _from_set(text)
         domain = given._map_ends(lambda end: adopt(end, symbols))
+    if has_arrays(sp.Tuple(domain.lo, domain.hi)) or (domain.shape and domain.free_symbols):
+        raise ModelError(
+            f"The ends of {shown(domain)} are not supported: those of an array's entries are "
+            "numbers, and no end mentions an array. Use fixed ends."
+        )
     width = domain.hi - domain.lo
     empty = width.is_negative if domain.integer else width.is_nonpositive
     if empty or domain.lo == sp.oo or domain.hi == -sp.oo:
@@ -148,11 +195,8 @@ def _from_text(text: str, symbols: Mapping[str, sp.Symbol]) -> Domain:
     word = re.sub(r"[-_\s]", "", text).casefold()
     if domain := WORDS.get(word.removesuffix("s")):
         return domain
-    if re.match(rf"({'|'.join(WORDS)}|simplex|spd|r|ℝ)(\^|\*\*)", word):
-        raise ModelError(
-            f"The domain {shown(text)} holds arrays, which are not supported: the variable and "
-            "each parameter is one number. Use a domain such as 'real' or 'positive'."
-        )
+    if array := _array(text):
+        return array
     if len(parts := re.split(r"\.{2,3}|…", text)) == 2:
         if all(part.count("(") == part.count(")") and "[" not in part for part in parts):
             return Domain(end(parts[0]), end(parts[1]), integer=True)
@@ -169,6 +213,43 @@ def _from_text(text: str, symbols: Mapping[str, sp.Symbol]) -> Domain:
     raise _not_a_domain(shown(text), suggestion(word, WORDS))
 
 
+def sizes_in(given: object) -> list[sp.Symbol]:
+    """The sizes that a domain declares, which other domains may then mention."""
+    if isinstance(given, str) and len(given) <= MAX_LENGTH:
+        given = _array(plain(given).strip())
+    return given.sizes if isinstance(given, Domain) else []
+
+
+def _array(text: str) -> Domain | None:
+    """real^l, [0, 1]^l, real^(l, k), spd^l, simplex^l or counts(n)^l."""
+    match = _ARRAY.fullmatch(text)
+    if match is None or not re.fullmatch(r"[^.…,]*|[(\[][^()]*[)\]]\s*", match["entry"]):
+        return None  # 0..n^2 is a range of integers
+    entry, word = match["entry"].strip(), match["entry"].strip().casefold()
+    shape = tuple(checked_size(size_of(each)) for each in match.group("l", "rows", "more") if each)
+    counts = re.fullmatch(r"counts\s*\(\s*(\w+)\s*\)", entry, re.IGNORECASE)
+    if word == "spd" and len(set(shape)) == 1:
+        return replace(WORDS["real"], shape=shape[:1] * 2, definite=True)
+    if word == "simplex" and len(shape) == 1:
+        return Domain(0, 1, True, True, shape=shape, total=sp.S.One)
+    if counts and len(shape) == 1:
+        return Domain(0, sp.oo, integer=True, shape=shape, total=size_of(counts[1]))
+    if word in ("r", "ℝ"):
+        entry = "real"
+    found = _from_text(entry[1:-1] if re.fullmatch(r"\(.*\.\..*\)", entry) else entry, {})
+    if found.shape:
+        raise _not_a_domain(shown(text), "")
+    return replace(found, shape=shape)
+
+
+def size_of(given: object) -> sp.Expr:
+    """A name, or a positive integer."""
+    size = adopt(given, {str(given): sp.Symbol(str(given), positive=True, integer=True)})
+    if not (size.is_integer and size.is_positive and size.is_Atom):
+        raise ModelError(f"A size is a name or a positive integer, but one is {shown(given)}.")
+    return size
+
+
 def _from_set(given: object) -> Domain:
     if isinstance(given, sp.Interval):
         return Domain(given.start, given.end, not given.left_open, not given.right_open)
@@ -183,5 +264,6 @@ def _from_set(given: object) -> Domain:
 def _not_a_domain(thing: str, near: str) -> ModelError:
     return ModelError(
         f"{thing} is not a domain.{near} Write, as text, an interval such as '[0, theta]' or "
-        f"'(0, oo)', an integer range such as '0..n', or one of: {', '.join(WORDS)}."
+        f"'(0, oo)', an integer range such as '0..n', or one of: {', '.join(WORDS)}. "
+        "For arrays: real^l, positive^l, real^(l, k), spd^l, simplex^l, counts(n)^l."
     )

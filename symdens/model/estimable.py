@@ -98,9 +98,14 @@ def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:
         if not idle:
             return
     names = [u.name for i, u in enumerate(unknowns) if any(abs(axes[i, j]) > 1e-12 for j in idle)]
+    raise not_identifiable(names, len(idle))
+
+
+def not_identifiable(names: Sequence[str], count: int) -> ModelError:
+    """The error for unknowns of which `count` have to be known."""
     listed = " and ".join([", ".join(names[:-1]), names[-1]] if names[1:] else names)
     effect, them = ("they can change together", "them") if names[1:] else ("it can change", "it")
-    raise ModelError(
+    return ModelError(
         f"The family is not identifiable in {listed}: {effect} and leave the distribution as it "
-        f"is. Declare {f'{len(idle)} of ' * len(names[1:2])}{them} known, or reparametrise."
+        f"is. Declare {f'{count} of ' * len(names[1:2])}{them} known, or reparametrise."
     )

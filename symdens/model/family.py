@@ -11,11 +11,13 @@ from typing import Any
 
 import sympy as sp
 
+from ..algebra.arrays.nodes import is_array
 from ..runtime.errors import ModelError
 from . import sources
-from .domain import Domain, parse_domain
+from .arrays.vocabulary import checked_size, described
+from .domain import Domain, parse_domain, size_of
 from .formula import adopt, substitute
-from .parameters import by_name, checked_name, declare, reading, reparametrise
+from .parameters import by_name, checked_name, declare, reading, reparametrise, sizes_of
 from .vocabulary import named, shown, suggestion
 
 MAX_NAME_LENGTH = 100
@@ -67,16 +69,23 @@ class Family:
                 f"but {shown(name)} is not. Give a name such as 'lindley'."
             )
 
-        declared = declare(domains, variable)
-        symbols = {symbol.name: symbol for symbol in declared}
+        declared = declare(domains, variable, support)
+        symbols = {s.name: s for s in declared} | sizes_of([support, *declared.values()])
         with reading("The support"):
             domain = parse_domain(support, symbols)
-        symbols = {variable: sp.Symbol(variable, **domain.assumptions), **symbols}
+        symbols = {variable: domain.symbol(variable, data=True), **symbols}
         with reading("The density"):
             formula = adopt(density, symbols)
         with reading("The cdf"):
             cdf = None if cdf is None else adopt(cdf, symbols)
 
+        if is_array(formula):
+            raise ModelError(
+                f"A density is a number, but {shown(formula)} is {described(formula)}. Reduce it "
+                "with transpose(a)*b, total(), prod(), trace() or det()."
+            )
+        if cdf is not None and any(each.shape for each in (domain, *declared.values())):
+            raise ModelError("A family with vectors or matrices takes no cdf. Leave it out.")
         used = formula.free_symbols.union(*(d.free_symbols for d in (domain, *declared.values())))
         if unused := [symbol.name for symbol in declared if symbol not in used]:
             raise ModelError(
@@ -123,6 +132,36 @@ class Family:
         """Each parameter's symbol, which carries the assumptions of its domain."""
         return MappingProxyType({symbol.name: symbol for symbol, _ in self._declared})
 
+    @property
+    def sizes(self) -> Mapping[str, sp.Symbol]:
+        """The names in the shapes and totals of its arrays, such as l."""
+        return MappingProxyType(sizes_of([self.support, *self.params.values()]))
+
+    @property
+    def names(self) -> Mapping[str, sp.Symbol]:
+        """The parameters and the sizes: what a formula may mention, beside the variable."""
+        return MappingProxyType({**self.symbols, **self.sizes})
+
+    @property
+    def has_arrays(self) -> bool:
+        return any(domain.shape for domain in (self.support, *self.params.values()))
+
+    def resized(self, sizes: Mapping[sp.Symbol, sp.Expr]) -> Family:
+        """The same family with other names, or numbers, for its sizes."""
+        support, domains = (
+            self.support.subs(sizes),
+            {n: d.subs(sizes) for n, d in self.params.items()},
+        )
+        for size in (size for domain in (support, *domains.values()) for size in domain.shape):
+            checked_size(size)
+        symbols = {s.name: s for s in declare(domains, self.variable.name, support)}
+        symbols |= {name: sizes.get(size, size) for name, size in self.sizes.items()}
+        symbols[self.variable.name] = support.symbol(self.variable.name, data=True)
+        density = adopt(self.density, symbols)
+        return Family(
+            density, support=support, params=domains, variable=self.variable, name=self.name
+        )
+
     def __call__(
         self,
         /,
@@ -142,6 +181,10 @@ class Family:
                 f"The {self.name} family takes its parameters ({known}) by name, but "
                 f"{shown(positional[0])} has none. Write parameter=value."
             )
+        if sizes := {
+            self.sizes[key]: size_of(values.pop(key)) for key in self.sizes if key in values
+        }:
+            return self.resized(sizes)(name=name, variable=variable, params=params, **values)
         replaced = {}
         for key, value in values.items():
             symbol = named(key, self.symbols)
@@ -154,9 +197,13 @@ class Family:
                 raise ModelError(f"{symbol} is given twice, also as {key!r}. Give it once.")
             replaced[symbol] = value
         variable = checked_name(self.variable if variable is None else variable, "variable")
-        declared, image = reparametrise(dict(self._declared), replaced, by_name(params), variable)
+        declared, image = reparametrise(
+            dict(self._declared), replaced, by_name(params), variable, self.support
+        )
         support = self.support.subs(image)
-        image[self.variable] = sp.Symbol(variable, real=True)
+        image[self.variable] = (
+            support.symbol(variable, data=True) if support.shape else sp.Symbol(variable, real=True)
+        )
         return Family(
             substitute(self.density, image),
             support=support,
@@ -168,9 +215,9 @@ class Family:
 
     def redeclared(self, declared: Mapping[sp.Symbol, Domain]) -> Family:
         """The same density over other domains, which may name parameters that it does not use."""
-        symbols = {symbol.name: symbol for symbol in declared}
+        symbols = {s.name: s for s in declared} | sizes_of([self.support, *declared.values()])
         support = parse_domain(self.support, symbols)
-        variable = sp.Symbol(self.variable.name, **support.assumptions)
+        variable = support.symbol(self.variable.name, data=True)
         symbols[variable.name], family = variable, copy(self)
         vars(family).update(
             density=adopt(self.density, symbols),

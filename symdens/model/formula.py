@@ -15,9 +15,11 @@ from itertools import pairwise
 
 import sympy as sp
 
+from ..algebra.arrays.nodes import Node, Trace, is_array, shape_of
 from ..algebra.limit import attempt
 from ..runtime.errors import ModelError
 from . import bounds
+from .arrays import vocabulary as arrays
 from .vocabulary import (
     CONSTANTS,
     FUNCTIONS,
@@ -43,6 +45,8 @@ _AS_PYTHON = {"^": "**", "&": "and", "|": "or", "~": "not"}
 _COMPARISONS = {"Eq": "Eq", "NotEq": "Ne", "Lt": "Lt", "LtE": "Le", "Gt": "Gt", "GtE": "Ge"}
 _ADVICE = {
     "!": "Write factorial(x) for x!.",
+    "'": "Write transpose(x) for x'.",
+    "@": "Write * for a product of matrices too.",
     "=": "Give the right-hand side only, or write == to compare.",
     "\\": "Write plain text, such as exp(-x/theta)/theta, not LaTeX.",
     ".": "Write a function's bare name, such as exp(x).",
@@ -154,15 +158,24 @@ def _look_up(name: str, symbols: Mapping[str, sp.Symbol]) -> sp.Expr:
 
 def _rebuild(expr: sp.Expr, bind: Callable[[sp.Symbol], sp.Expr]) -> sp.Basic:
     def build(node: sp.Basic) -> sp.Basic:
-        if isinstance(node, sp.Symbol):
+        if isinstance(node, sp.Symbol | sp.MatrixSymbol):
             return bind(node)
+        if isinstance(node, sp.matrices.expressions.matexpr.MatrixElement):
+            if shape_of(parent := build(node.parent)) != (1, 1):
+                raise ModelError(
+                    f"{shown(node)} is a single entry. Use whole vectors and matrices."
+                )
+            return parent
         if node.is_Float:
             return bounds.number(repr(float(node)) if node == float(node) else str(node))
         if node.is_Atom:
             return bounds.checked(node)
         if isinstance(node, sp.core.function.AppliedUndef):
             raise ModelError(f"{shown(node)} has no definition. Write its formula out.")
-        args = [build(arg) for arg in node.args]
+        args = [build(arg) for arg in node.args[: 1 if isinstance(node, sp.Inverse) else None]]
+        if isinstance(node, Node):
+            collapsed = isinstance(node, Trace) and not is_array(args[0])
+            return args[0] if collapsed else node.func(*args)
         return (
             sp.Tuple(*args)
             if isinstance(node, sp.Tuple)
@@ -279,6 +292,7 @@ class _Reader:
 
     def call(self, name: str, args: list[sp.Basic]) -> sp.Basic:
         built_in = name in FUNCTIONS or name in SPELLINGS
+        built_in |= name in arrays.FUNCTIONS and name not in self.symbols
         if name in self.extra and (len(args) == 1 or not built_in):
             try:
                 value = sp.S(self.extra[name](*map(self.value, args)), strict=True)
@@ -292,7 +306,7 @@ class _Reader:
             return self.apply(name, *args)
         if name in self.symbols or name in CONSTANTS:
             raise ModelError(f"{name} is not a function. For a product, write {name}*(...).")
-        raise unknown_function(name, self.extra)
+        raise unknown_function(name, [*self.extra, *arrays.FUNCTIONS])
 
 
 def _malformed(text: str) -> ModelError:

@@ -11,7 +11,8 @@ from graphlib import CycleError, TopologicalSorter
 import sympy as sp
 
 from ..runtime.errors import ModelError
-from .domain import Domain, parse_domain
+from .arrays import substitution
+from .domain import Domain, parse_domain, sizes_in
 from .formula import adopt, names_in
 from .vocabulary import shown
 
@@ -55,21 +56,34 @@ def by_name(params: object) -> dict[str, object]:
     return {checked_name(name, "parameter"): domain for name, domain in params.items()}
 
 
-def declare(params: Mapping[str, object], variable: str) -> dict[sp.Symbol, Domain]:
+def sizes_of(domains: Iterable[object]) -> dict[str, sp.Symbol]:
+    """The sizes that these domains declare, by name."""
+    return {checked_name(size, "size"): size for each in domains for size in sizes_in(each)}
+
+
+def declare(
+    params: Mapping[str, object], variable: str, support: object = None
+) -> dict[sp.Symbol, Domain]:
     """Give each parameter, in order, its domain and a symbol with the assumptions that follow."""
     if len(params) > MAX_PARAMETERS:
         raise ModelError(
             f"A family has at most {MAX_PARAMETERS} parameters, but this has {len(params)}. "
             "Put numbers in place of some."
         )
-    _check_distinct(variable, params)
-    symbols = {name: sp.Symbol(name, real=True) for name in params}
+    sizes = sizes_of([support, *params.values()])
+    for name in (name for name in sizes if name in params):
+        raise ModelError(
+            f"{name} is a size, which its domain declares and `fit` takes from the data. "
+            "Remove it from params."
+        )
+    _check_distinct(variable, [*params, *sizes])
+    symbols = {name: sp.Symbol(name, real=True) for name in params} | sizes
 
     def domain_of(name: str) -> Domain:
         with reading(f"The domain of {name}"):
             return parse_domain(params[name], symbols)
 
-    needs = {name: sorted(s.name for s in domain_of(name).free_symbols) for name in params}
+    needs = {n: sorted({s.name for s in domain_of(n).free_symbols} - set(sizes)) for n in params}
     try:
         order = list(TopologicalSorter(needs).static_order())
     except CycleError as error:
@@ -80,7 +94,7 @@ def declare(params: Mapping[str, object], variable: str) -> dict[sp.Symbol, Doma
     domains = {}
     for name in order:
         domains[name] = domain_of(name)
-        symbols[name] = sp.Symbol(name, **domains[name].assumptions)
+        symbols[name] = domains[name].symbol(name)
     return {symbols[name]: domains[name] for name in params}
 
 
@@ -89,6 +103,7 @@ def reparametrise(
     values: Mapping[sp.Symbol, object],
     given: Mapping[str, object],
     variable: str,
+    support: Domain,
 ) -> tuple[dict[sp.Symbol, Domain], dict[sp.Symbol, sp.Expr]]:
     """Return the parameters left after a substitution, and each old one in terms of them.
 
@@ -96,34 +111,42 @@ def reparametrise(
     """
     kept = {s.name: s for s in old if s not in values}
     mentioned = [n for s in old for n in (names_in(values[s]) if s in values else [s.name])]
+    sizes = sizes_of([support, *old.values(), *given.values()])
+    mentioned = [name for name in mentioned if name not in sizes]
     names = [checked_name(n, "parameter") for n in dict.fromkeys([*mentioned, *given])]
+    given = substitution.new_domains(old, values, given, sizes)
     draft = {n: kept[n] if n in kept and n not in given else sp.Symbol(n, real=True) for n in names}
+    draft |= substitution.arrays_among(given)
 
     def images(symbols: Mapping[str, sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
         result = {}
         for symbol in old:
             with reading(f"The value of {symbol}"):
-                result[symbol] = adopt(values.get(symbol, symbol), symbols)
+                value = adopt(values.get(symbol, symbol), {**symbols, **sizes})
+                result[symbol] = substitution.shaped(value, old[symbol])
         return result
 
     image = images(draft)
     domains = {n: old[s].subs(image) for n, s in kept.items()} | dict(given)
     settled = set()  # the old parameters whose domains hold by construction
     for symbol in values:
-        new = [s for s in image[symbol].free_symbols if s.name not in {*kept, *given}]
+        new = [s for s in image[symbol].free_symbols if s.name not in {*kept, *given, *sizes}]
         found = _preimage(image[symbol], new[0], old[symbol].subs(image)) if len(new) == 1 else None
         if found and domains.setdefault(new[0].name, found) == found:
             settled.add(symbol)
     if missing := [name for name in names if name not in domains]:
         raise _needs_domains(f"No domain for {', '.join(missing)} follows simply", missing)
 
-    declared = declare({name: domains[name] for name in names}, variable)
+    declared = declare({name: domains[name] for name in names}, variable, support)
     image = images({symbol.name: symbol for symbol in declared})
     for symbol in (s for s in values if s not in settled):
         domain = old[symbol].subs(image)
-        inside = domain.contains(image[symbol])
+        inside = substitution.contains(domain, image[symbol])
         involved = sorted(s.name for s in image[symbol].free_symbols | domain.free_symbols)
+        involved = [name for name in involved if name not in sizes]
         rule = f"{symbol} must lie in the domain {shown(domain)}"
+        if inside is None and not involved and domain.free_symbols:
+            raise ModelError(f"{rule} at every size. Keep it a name, and give its value to `fit`.")
         if inside is False or (inside is None and not involved):
             raise ModelError(f"{rule}, but is {shown(image[symbol])}. Give a value inside it.")
         if inside is None and not given.keys() & involved:

@@ -9,7 +9,7 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr, Symbol
 
-from ..algebra.calculus import expand_logs, log_of
+from ..algebra.arrays.veil import logarithm
 from ..algebra.features import angle_sum
 from ..algebra.signs import Signs
 from ..runtime.errors import ModelError
@@ -84,7 +84,7 @@ class Prior:
     def log_density(self) -> Expr:
         """Its logarithm, as a sum. Angles are split, so that they add up with the likelihood's."""
         signs = signs_of(self.family)
-        total = sp.Add(*(log_of(expand_logs(f.density, signs), signs) for f in self.factors))
+        total = sp.Add(*(logarithm(f.density, signs) for f in self.factors))
 
         def split(e: Expr) -> Expr:
             parts = angle_sum(e.func, *e.args[0].as_independent(*self.unknowns, as_Add=True))
@@ -107,6 +107,9 @@ def join(likelihood: Family, factors: Sequence[Factor]) -> Prior:
                 declared[name] = _common(declared.setdefault(name, domain), domain, name, declared)
     restricted = []
     for name, support in supports.items():
+        if support.shape or declared[name].shape:
+            declared[name] = _common(declared[name], support, name, declared)
+            continue
         if is_angle(likelihood, name):
             declared[name] = support
             continue
@@ -116,8 +119,8 @@ def join(likelihood: Family, factors: Sequence[Factor]) -> Prior:
             restricted.append(name)
     _check_mentions(factors, declared, restricted)
 
-    family = likelihood.redeclared(declare(declared, likelihood.variable.name))
-    bound = tuple(replace(each, density=adopt(each.density, family.symbols)) for each in factors)
+    family = likelihood.redeclared(declare(declared, likelihood.variable.name, likelihood.support))
+    bound = tuple(replace(each, density=adopt(each.density, family.names)) for each in factors)
     return Prior(
         likelihood,
         family,
@@ -132,7 +135,7 @@ def _hemmed(likelihood: Family, family: Family, unknowns: Collection[str]) -> li
     gaps = [] if (width := support.hi - support.lo).has(sp.oo) else [width]
     for name, domain in likelihood.params.items():
         gaps += domain.gaps(likelihood.symbols[name]) if domain.free_symbols else []
-    doubtful = [gap for gap in gaps if signs(adopt(gap, family.symbols)) != 1]
+    doubtful = [gap for gap in gaps if signs(adopt(gap, family.names)) != 1]
     return [
         name for name in unknowns if any(name in map(str, gap.free_symbols) for gap in doubtful)
     ]
@@ -158,7 +161,8 @@ def _inward(outer: Domain, inner: Domain, side: str, known: Mapping[str, Domain]
     a, b = getattr(outer, side), getattr(inner, side)
     if a.is_infinite or b.is_infinite:
         return int(bool(a.is_infinite)) - int(bool(b.is_infinite))
-    symbols = {name: Symbol(name, real=True) for name in known}
+    ends = [end for d in (outer, inner, *known.values()) for end in d.free_symbols]
+    symbols = {end.name: end for end in ends} | {name: Symbol(name, real=True) for name in known}
     ranges = {
         symbols[name]: tuple(e if e.is_infinite else adopt(e, symbols) for e in (d.lo, d.hi))
         for name, d in known.items()
@@ -168,6 +172,10 @@ def _inward(outer: Domain, inner: Domain, side: str, known: Mapping[str, Domain]
 
 def _common(first: Domain, second: Domain, name: str, known: Mapping[str, Domain]) -> Domain:
     """The values in both domains."""
+    if (first.shape or second.shape) and first != second:
+        raise ModelError(
+            f"{name} is declared both in {first} and in {second}. Give an array one domain."
+        )
     result = replace(first, integer=first.integer or second.integer)
     for side, _ in _SIDES:
         closed = f"{side}_closed"

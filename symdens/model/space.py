@@ -27,6 +27,7 @@ def signs_of(family: Family) -> Signs:
     """What follows from the domains, the support, and the support's not being empty."""
     support = family.support
     ranges = {s: (d.lo, d.hi) for s, d in {**domains(family), family.variable: support}.items()}
+    ranges |= dict.fromkeys(family.sizes.values(), (sp.S.One, oo))
     width = support.hi - support.lo
     return Signs(ranges, [width] if width.is_Add and not width.has(oo, -oo) else [])
 
@@ -35,7 +36,7 @@ def hull(domain: Domain, family: Family, fixed: Collection[Symbol] = ()) -> Doma
     """A domain that holds this one whatever the parameters are, other than the `fixed` ones."""
     for side, sign in (("lo", 1), ("hi", -1)):
         end, closed = getattr(domain, side), getattr(domain, f"{side}_closed")
-        if end.free_symbols <= set(fixed):
+        if end.free_symbols <= {*fixed, *family.sizes.values()}:
             continue
         if end.is_Symbol:
             outer = hull(domains(family)[end], family, fixed)

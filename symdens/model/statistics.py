@@ -15,16 +15,21 @@ from ..algebra.features import ONE, Parts, added, angle_sum, multiplied
 from ..algebra.forms import MOST_TERMS, Plain, expanded, factored, gathered, length, shortest, tidy
 from ..algebra.signs import Signs
 
-Kind = Literal["mean", "var", "median", "min", "max"]
+Kind = Literal["mean", "var", "cov", "median", "min", "max"]
 
 
 @dataclass(frozen=True)
 class Statistic:
-    """The mean, variance (over N), median, minimum or maximum of a term over the sample."""
+    """A term's mean, variance or covariance (over N), median, minimum or maximum in the sample."""
 
     symbol: Symbol
     kind: Kind
     term: Expr
+
+    @property
+    def meaning(self) -> Expr:
+        """Such as mean(log(x)), for display."""
+        return sp.Function(self.kind, commutative=self.symbol.is_commutative)(self.term)
 
 
 class Statistics:
@@ -54,11 +59,13 @@ class Statistics:
             plain = len(label) <= 32 and not (self.tied(term) or term.has(sp.Piecewise))
             stem = f"{kind}_{label}" if plain else "s" if self.tied(term) else f"{kind}_t"
             names = (stem if plain and i == 0 else f"{stem}{i + 1}" for i in range(len(taken) + 2))
-            positive = kind == "var" or self.signs(term) == 1
-            facts = {"positive": True} if positive else {"real": True}
-            symbol = Symbol(next(name for name in names if name not in taken), **facts)
+            symbol = self._symbol(next(name for name in names if name not in taken), kind, term)
             self._add(Statistic(symbol, kind, term))
         return self._by_content[kind, term]
+
+    def _symbol(self, name: str, kind: Kind, term: Expr) -> Symbol:
+        positive = kind == "var" or self.signs(term) == 1
+        return Symbol(name, **{"positive" if positive else "real": True})
 
     def tied(self, term: Expr) -> frozenset[Symbol]:
         """The unknowns in a term."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr
 
-from ..algebra.calculus import expand_logs, log_of
+from ..algebra.arrays.veil import logarithm
 from ..algebra.evaluate import Evaluator, Point, Undefined, converted, in_mpmath, in_numpy
 from ..algebra.stable import stabilised
 from ..runtime.arithmetic import precise
@@ -24,7 +24,7 @@ MASS_TOLERANCE = 1e-8
 def log_density(family: Family) -> Expr:
     """ln p(x), as a sum."""
     signs = signs_of(family)
-    return log_of(expand_logs(family.density, signs), signs)
+    return logarithm(family.density, signs)
 
 
 @lru_cache(maxsize=16)

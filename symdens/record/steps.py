@@ -31,7 +31,7 @@ class Given(sp.Function):  # type: ignore[misc]
 
 
 class Over(sp.Function):  # type: ignore[misc]
-    """Over(operator, term): the "product" or "mean" of a term over the observations."""
+    """Over(operator, term): the "product", "sum" or "mean" of a term over the observations."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,15 @@ class Score:
 
     unknown: Symbol
     mean: Expr
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The gradient of this number by an array, or by a number, has this value at every size."""
+
+    of: Expr
+    by: Symbol
+    value: Expr
 
 
 @dataclass(frozen=True)
@@ -145,7 +154,7 @@ class Moments:
 
 
 Identity = LogLikelihood | LogPosterior | Score | Stationary | Bayes
-Claim = Normalised | Jeffreys | Identity | Formula | Maximum | Limit | Moments | Quantity
+Claim = Normalised | Jeffreys | Identity | Rule | Formula | Maximum | Limit | Moments | Quantity
 
 
 @dataclass(frozen=True)

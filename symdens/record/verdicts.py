@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Status = Literal["proved", "checked", "undecided", "refuted"]
 _WEAKEST_LAST = ("proved", "checked", "undecided", "refuted")
@@ -76,15 +76,18 @@ class Verification:
 
 @dataclass(frozen=True)
 class Reference:
-    """High-precision values for one sample, from the density as given, rounded once to floats."""
+    """High-precision values for one sample, from the density as given, rounded once to floats.
 
-    data: tuple[float, ...]
+    A vector or a matrix is a list.
+    """
+
+    data: tuple[Any, ...]
     known: tuple[str, ...]
-    params: Mapping[str, float]  # the member that was sampled, and where the next three are taken
+    params: Mapping[str, Any]  # the member that was sampled, and where the next three are taken
     cdf: tuple[tuple[float, float], ...]
     logpdf: tuple[float, ...]
-    score: Mapping[str, float]
-    estimate: Mapping[str, float] = field(default_factory=dict)
-    stderr: Mapping[str, float] = field(default_factory=dict)  # only where the maximum is smooth
+    score: Mapping[str, Any]
+    estimate: Mapping[str, Any] = field(default_factory=dict)
+    stderr: Mapping[str, Any] = field(default_factory=dict)  # only where the maximum is smooth
     loglik: float = 0.0  # at the estimate
-    posterior: tuple[tuple[str, str, float, float], ...] = ()  # what, of which, where, its value
+    posterior: tuple[tuple[str, str, Any, float], ...] = ()  # what, of which, where, its value

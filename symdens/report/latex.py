@@ -4,15 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sympy import Expr, Symbol
+from sympy import Expr, Symbol, fraction
 from sympy.printing.latex import LatexPrinter
 
+from ..algebra.arrays.nodes import Total, is_column
 from ..model.statistics import Statistic
 from .notation import GREEK, Textbook, name_parts, one_radical
+
+_ARRAYS = {
+    "brackets": r"\left({}\right)", "square": r"\left[{}\right]", "each": r"\left[{}\right]_i",
+    "transpose": r"{{{}}}^{{\mathsf{{T}}}}", "inverse": "{{{}}}^{{-1}}",
+    "total": r"\sum_i {}", "product": r"\prod_i {}", "trace": r"\operatorname{{tr}}\left({}\right)",
+    "Det": r"\left|{}\right|", "Eye": "I", "Ones": r"\mathbf{{1}}",
+    **dict.fromkeys(("Diagonal", "DiagonalOf"), r"\operatorname{{diag}}\left({}\right)"),
+    "MultiGamma": r"\Gamma_{{{}}}\left({}\right)", "MultiDigamma": r"\psi_{{{}}}\left({}\right)",
+}  # fmt: skip
 
 
 class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
     """LaTeX that MathJax and KaTeX accept."""
+
+    SIGNS = _ARRAYS
 
     def __init__(self, variable: Symbol, statistics: Iterable[Statistic]) -> None:
         super().__init__(variable, statistics, ln_notation=True)
@@ -36,9 +48,23 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
             )
 
         base, index = name_parts(e)
-        return word(base) + (f"_{{{word(index)}}}" if index else "")
+        letter = rf"\boldsymbol{{{word(base)}}}" if is_column(e) else word(base)
+        return letter + (f"_{{{word(index)}}}" if index else "")
+
+    def _entry(self, vector: str) -> str:
+        return f"{{{vector}}}_{{i}}".replace(r"\boldsymbol", "")
+
+    def _print_Pow(self, e: Expr) -> str:
+        return str(super()._print_Pow(e)) if e.is_commutative else self._word(e)[1]
 
     def _print_Mul(self, e: Expr) -> str:
+        if not e.is_commutative:
+            number, word = self._word(e)
+            sign = "- " * number.could_extract_minus_sign()
+            number = -number if sign else number
+            loose = number.is_Add or (fraction(number)[1] == 1 and number.has(Total))
+            text = self._spell("brackets", number) if loose else self._print(number)
+            return str(sign) + (word if number == 1 else f"{text} {word}")
         merged = one_radical(e)
         return str(super()._print_Mul(e) if merged is None else self._print(merged))
 
@@ -59,7 +85,9 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
     def _print_Over(self, e: Expr) -> str:
         if e.args[0].name == "mean":
             return rf"\overline{{{self._print(e.args[1])}}}"
-        return r"\prod_{k=1}^{N} " + str(self._print(e.args[1].subs(self.x, Symbol(f"{self.x}_k"))))
+        term = self._print(self._numbered(e.args[1], f"{self.x}_k"))
+        sign = "prod" if e.args[0].name == "product" else "sum"
+        return rf"\{sign}_{{k=1}}^{{N}} {self._bracketed(e.args[1], term)}"
 
     def _print_loggamma(self, e: Expr, exp: str | None = None) -> str:
         return self._power(rf"\ln \Gamma\left({self._print(e.args[0])}\right)", exp)

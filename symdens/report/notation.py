@@ -11,9 +11,11 @@ from typing import Any
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..algebra.arrays.nodes import Array
 from ..algebra.calculus import Nonzero
 from ..algebra.forms import PlusFirst, length
 from ..model.statistics import Statistic
+from .arrays import Arrays
 
 LONG = 9  # leaves and functions
 _LOWER = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma
@@ -35,6 +37,9 @@ def arranged(e: Expr) -> Expr:
     """θ^(k+1) for θ·θᵏ, −(a + 1) for (−a − 1), ln(2π) for ln 2 + ln π, and no guard for 0·ln 0."""
 
     def product(e: Expr) -> Expr:
+        if not e.is_commutative:
+            numbers, word = e.args_cnc()
+            return sp.Mul(arranged(sp.Mul(*numbers)), *word)
         bases = [factor.as_base_exp()[0] for factor in e.args]
         e = sp.powsimp(e, combine="exp") if len(set(bases)) < len(bases) else e
         for factor in e.args if e.is_Mul else ():
@@ -76,7 +81,11 @@ def one_radical(e: Expr) -> Expr | None:
     )
 
 
-class Textbook(PlusFirst):
+def _renamed(symbol: Symbol, name: str) -> Symbol:
+    return Array(name, symbol.facts) if isinstance(symbol, Array) else Symbol(name)
+
+
+class Textbook(Arrays, PlusFirst):
     """What both notations share: statistics by their definitions, and no leading minus."""
 
     def __init__(self, variable: Symbol, statistics: Iterable[Statistic], **settings: Any) -> None:
@@ -94,9 +103,16 @@ class Textbook(PlusFirst):
         for symbol, statistic in self.statistics.items():
             if symbol in used and symbol not in self.short and length(statistic.term) > LONG:
                 meaning = self(symbol)
-                self.short[symbol] = Symbol(f"S_{len(self.short) + 1}")
+                self.short[symbol] = _renamed(symbol, f"S_{len(self.short) + 1}")
                 definitions.append((self(symbol), meaning))
         return definitions
+
+    def _numbered(self, term: Expr, name: str) -> Expr:
+        """The term for one observation of the sample."""
+        return term.xreplace({self.x: _renamed(self.x, name)})
+
+    def _bracketed(self, e: Expr, text: str) -> str:
+        return self._spell("brackets", text) if e.is_Add or e.could_extract_minus_sign() else text
 
     def __call__(self, e: Expr) -> str:
         return str(self.doprint(arranged(e.xreplace(self.short))))  # type: ignore[attr-defined]

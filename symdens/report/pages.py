@@ -26,7 +26,9 @@ def _setting(record: Record) -> Prose:
     """The support and the domains, as a sentence."""
 
     def member(symbol: Expr, domain: Domain) -> Iterator[str | Expr]:
-        if domain.integer:
+        if domain.shape:
+            yield from (symbol, f" in {domain}")
+        elif domain.integer:
             yield from (symbol, " an integer from ", domain.lo, " to ", domain.hi)
         else:
             yield from (symbol, f" in {domain.ends[0]}", domain.lo, ", ", domain.hi, domain.ends[1])

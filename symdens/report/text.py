@@ -9,11 +9,19 @@ from sympy import Expr, Symbol
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from ..algebra.arrays.nodes import Product, Total, is_form
+from .arrays import Printed
 from .notation import GREEK, Textbook, name_parts, one_radical
 
 _NAMES = {
     "gamma": "Γ", "loggamma": "ln Γ", "beta": "B", "zeta": "ζ", "binomial": "C", "LambertW": "W",
     "lowergamma": "γ", "uppergamma": "Γ", "Min": "min", "Max": "max",
+}  # fmt: skip
+_ARRAYS = {
+    "brackets": "({})", "square": "[{}]", "each": "[{}]", "transpose": "{}ᵀ", "inverse": "{}⁻¹",
+    "total": "∑ᵢ{}", "product": "∏ᵢ{}", "trace": "tr({})", "Det": "|{}|", "Eye": "I", "Ones": "𝟏",
+    "Diagonal": "diag({})", "DiagonalOf": "diag({})", "MultiGamma": "Γ_{}({})",
+    "MultiDigamma": "ψ_{}({})",
 }  # fmt: skip
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -26,6 +34,12 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
     >>> Text(x, [])(theta**2 * sp.log(x) - sp.loggamma(theta))
     'θ² ln x − ln Γ(θ)'
     """
+
+    SIGNS = _ARRAYS
+    printmethod = "_textbook"  # so that arrays do not print themselves as formulas
+
+    def _entry(self, vector: str) -> str:
+        return f"({vector})ᵢ" if "_" in vector else f"{vector}ᵢ"
 
     def __call__(self, e: Expr) -> str:
         return super().__call__(e).replace("-", "−")
@@ -60,14 +74,17 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
     def _group(self, e: Expr) -> str:
         """An operand that needs no thought about precedence."""
         text = self._print(e)
-        tight = (e.is_Atom or e.is_Function) and not isinstance(
-            e, sp.log | sp.loggamma | sp.factorial
-        )
+        loose = is_form(e) or isinstance(e, sp.log | sp.loggamma | sp.factorial | Total | Product)
+        tight = (e.is_Atom or e.is_Function) and not loose
         return (
             text if tight and not (e.is_Number and not (e.is_Integer and e >= 0)) else f"({text})"
         )
 
     def _print_Mul(self, e: Expr) -> str:
+        if not e.is_commutative:
+            number, word = self._word(e)
+            number, parts = number.as_coeff_mul()
+            return self._print_Mul(sp.Mul(number, *parts, Printed(word), evaluate=False))
         if (merged := one_radical(e)) is not None:
             return str(self._print(merged))
         number, factors = e.as_coeff_mul()
@@ -77,6 +94,7 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
         for factor in sorted(
             factors,
             key=lambda f: (
+                isinstance(f, Printed),
                 isinstance(f, sp.log | sp.exp),
                 f.as_base_exp()[0] in self.statistics,
                 not f.as_base_exp()[0].is_Atom,
@@ -99,7 +117,7 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
             )
             for side in (above, below)
         )
-        if len([f for f in below if f != 1]) > 1 or bottom.startswith("ln "):
+        if len([f for f in below if f != 1]) > 1 or bottom.startswith("ln ") or is_form(below[-1]):
             bottom = f"({bottom})"
         return ("-" if number < 0 else "") + (top or "1") + (f"/{bottom}" if bottom else "")
 
@@ -114,6 +132,8 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
         return "".join(parts)
 
     def _print_Pow(self, e: Expr) -> str:
+        if not e.is_commutative:
+            return self._word(e)[1]
         if e.exp.is_Rational and e.exp < 0:
             below = e.base if e.exp == -1 else sp.Pow(e.base, -e.exp, evaluate=False)
             return "1/" + (self._print(below) if below.is_Pow else self._group(below))
@@ -131,6 +151,9 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
                 "gamma",
                 "Integer",
                 "Pi",
+                "Det",
+                "Entry",
+                "MultiGamma",
             )
             return f"ln {args[0]}" if bare else f"ln({args[0]})"
         if name == "Abs":
@@ -154,10 +177,13 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
         if name == "Slope":
             return f"∂{self._group(e.args[0])}/∂{args[1]}"
         if name == "Over":
+            if e.args[0].name == "mean":
+                return f"mean({args[1]})"
+            term = self._print(self._numbered(e.args[1], self._print(self.x) + "ₖ"))
             return (
-                f"mean({args[1]})"
-                if e.args[0].name == "mean"
-                else "Πₖ " + self._print(e.args[1].subs(self.x, Symbol(self._print(self.x) + "ₖ")))
+                f"Πₖ {term}"
+                if e.args[0].name == "product"
+                else f"∑ₖ {self._bracketed(e.args[1], term)}"
             )
         if name == "Partial":
             marks = "".join(

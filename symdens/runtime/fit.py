@@ -17,7 +17,7 @@ from .interval import Interval
 from .model import Model
 from .newton import Peak
 from .quick import quick
-from .result import Fit, Status
+from .result import Fit, ScalarDetails, Status
 from .search import search
 from .surface import Surface
 from .units import Units
@@ -125,4 +125,5 @@ def _report(
         status, note = "boundary", f"on the edge of the range of {' and '.join(edges)}"
     loglik = float(size * (found.mean_loglik - units.exponent * log(2)))
     constants = {model[name].label: float(value) for name, value in known.items()}
-    return Fit(params, loglik, status, note, size, constants, model, found, units)
+    details = ScalarDetails(model, found, units, known, size)
+    return Fit(params, loglik, status, note, size, constants, details)

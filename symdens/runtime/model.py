@@ -54,8 +54,20 @@ class Conjugate:
     predictive: Formula | None = None
 
 
+class Generated:
+    """A module's MODEL, which pickles as that module or as its source."""
+
+    log_density: Formula
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        scope = self.log_density.__globals__
+        if "__source__" in scope:
+            return _from_source, (scope["__source__"], "MODEL")
+        return _from_module, (scope["__name__"],)
+
+
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Generated):
     """The formulas of one problem. Each is called with the values that it names."""
 
     name: str
@@ -112,12 +124,6 @@ class Model:
 
     def __getitem__(self, name: str) -> Parameter:
         return next(each for each in self.parameters if each.name == name)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        scope = self.log_density.__globals__
-        if "__source__" in scope:
-            return _from_source, (scope["__source__"], "MODEL")
-        return _from_module, (scope["__name__"],)
 
     def accept(self, given: Mapping[str, Any], names: tuple[str, ...] | None = None) -> Values:
         """Check the values of the named parameters, or the density's; key them by Python name."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,45 +20,90 @@ from .units import Units
 Status = Literal["global", "best_found", "boundary", "local"]
 
 
+class Details(Protocol):
+    """What a fit works out only when it is asked."""
+
+    def stderr(self) -> dict[str, Any]: ...
+
+    def cov(self) -> NDArray[np.float64]: ...
+
+    def distribution(self, values: Values) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """An estimate from `n` observations; `note` explains a status of boundary or local."""
+    """An estimate from `n` observations; `note` explains a status of boundary or local.
 
-    params: dict[str, float]
+    A value is a float, or an array for a vector or a matrix.
+    """
+
+    params: dict[str, Any]
     loglik: float
     status: Status
     note: str
     n: float
-    constants: dict[str, float]
-    _model: Model
-    _estimate: Estimate
-    _units: Units
+    constants: dict[str, Any]
+    _details: Details
 
     @property
-    def stderr(self) -> dict[str, float]:
+    def stderr(self) -> dict[str, Any]:
         """NaN where there is none: for an integer, on an edge, and for an end of the support."""
-        return dict(zip(self.params, self._uncertainty[0].tolist(), strict=True))
+        return self._details.stderr()
 
     @property
     def cov(self) -> NDArray[np.float64]:
-        """The inverse of the observed information, in the order of `params`."""
-        errors, correlations = self._uncertainty
-        with np.errstate(all="ignore"):
-            return np.asarray(correlations * errors * errors[:, None])
+        """The inverse of the observed information, in the order of `params` and their entries."""
+        return self._details.cov()
 
     @cached_property
-    def distribution(self) -> Distribution:
+    def distribution(self) -> Any:
         """The fitted distribution."""
-        return distribution(self._model, self.params | self.constants)
+        return self._details.distribution(self.params | self.constants)
+
+    def __str__(self) -> str:
+        arrays = any(np.ndim(value) for value in self.params.values())
+        parts = (
+            f"{name} {v if np.ndim(v) else format(v, '.15g')}" for name, v in self.params.items()
+        )
+        text = ("\n" if arrays else ", ").join(parts)
+        return f"{text} ({self.note})" if self.note else text
+
+    def __repr__(self) -> str:
+        arrays = any(np.ndim(value) for value in self.params.values())  # their errors are costly
+        shown = ("params", *["stderr"] * (not arrays), "loglik", "status", "n")
+        return f"Fit({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+
+@dataclass(frozen=True, eq=False)
+class ScalarDetails:
+    """`known` holds the constants by their Python names."""
+
+    model: Model
+    found: Estimate
+    units: Units
+    known: Values
+    n: float
+
+    def stderr(self) -> dict[str, float]:
+        labels = (each.label for each in self.model.unknowns)
+        return dict(zip(labels, self._uncertainty[0].tolist(), strict=True))
+
+    @np.errstate(all="ignore")
+    def cov(self) -> NDArray[np.float64]:
+        errors, correlations = self._uncertainty
+        return np.asarray(correlations * errors * errors[:, None])
+
+    def distribution(self, values: Values) -> Distribution:
+        return distribution(self.model, values)
 
     @cached_property
     @np.errstate(all="ignore")
     def _uncertainty(self) -> tuple[Any, Any]:
-        model, found, units = self._model, self._estimate, self._units
+        model, found, units = self.model, self.found, self.units
         smooth, deviations, among = found.smooth, found.deviations, found.correlations
         if found.kinked and not model.log_prior:
             smooth = [name for name in model.regular if name not in found.edges]
-            known = {n: units.inward(model[n], self.constants[model[n].label]) for n in model.known}
+            known = {n: units.inward(model[n], self.known[n]) for n in model.known}
             deviations, among = _expected(model, found.params | known, smooth)
         names = [each.name for each in model.unknowns]
         rows = np.array([names.index(name) for name in smooth], dtype=int)
@@ -66,14 +111,6 @@ class Fit:
         errors[rows] = [units.stretch(model[n], d) for n, d in zip(smooth, deviations, strict=True)]
         correlations[rows[:, None], rows] = among
         return errors / np.sqrt(self.n), correlations
-
-    def __str__(self) -> str:
-        text = ", ".join(f"{name} {value:.15g}" for name, value in self.params.items())
-        return f"{text} ({self.note})" if self.note else text
-
-    def __repr__(self) -> str:
-        shown = ("params", "stderr", "loglik", "status", "n")
-        return f"Fit({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
 
 def _expected(model: Model, params: Values, names: list[str]) -> tuple[Any, Any]:

@@ -9,8 +9,12 @@ from types import ModuleType
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..algebra.arrays.nodes import Entry, Shape, Total, is_column, shape_of
 from ..algebra.evaluate import NotReal, Undefined
+from ..model.arrays.statistics import statistic_symbol
+from ..model.arrays.vocabulary import described
 from ..model.formula import adopt, parse
+from ..model.space import signs_of
 from ..model.statistics import Kind, Statistic
 from ..model.vocabulary import named, suggestion
 from ..record.estimation import Estimation, Record
@@ -35,7 +39,13 @@ def read(
 
     def over(kind: Kind) -> Callable[[Expr], Expr]:
         def recorded(term: Expr) -> Expr:
-            statistics.append(Statistic(Symbol(f"{kind}({term})", real=True), kind, term))
+            name = f"{kind}({term})"
+            symbol = Symbol(name, real=True)
+            if record.family.has_arrays:
+                if kind == "cov" and not is_column(term):
+                    raise ModelError(f"cov takes a vector, but {term} is {described(term)}.")
+                symbol = statistic_symbol(name, kind, term, signs_of(record.family))
+            statistics.append(Statistic(symbol, kind, term))
             return statistics[-1].symbol
 
         return recorded
@@ -44,14 +54,22 @@ def read(
         s.name: s
         for s in (
             *(each.symbol for each in statistics),
-            *record.family.symbols.values(),
+            *record.family.names.values(),
             x,
             N,
             *more,
         )
     }
-    functions = {"sum": lambda term: N * over("mean")(term)}
-    functions |= {kind: over(kind) for kind in ("mean", "median", "min", "max")}
+
+    def added(term: Expr) -> Expr:
+        """Over the sample; but over its entries, for a vector that holds no observation."""
+        entries = is_column(term) and not term.has(x)
+        return Total(Entry(term), shape_of(term)[0]) if entries else N * over("mean")(term)
+
+    kinds: tuple[Kind, ...] = (
+        ("cov", "var") if record.family.has_arrays else ("median", "min", "max")
+    )
+    functions = {"sum": added, "mean": over("mean")} | {kind: over(kind) for kind in kinds}
     e = parse(claim, names, functions) if isinstance(claim, str) else adopt(claim, names)
     for unknown in (u for u in record.unknowns if u not in free and e.has(u)):
         raise ModelError(
@@ -74,11 +92,19 @@ def _trials(record: Estimation, module: ModuleType) -> Iterator[Trial]:
     return chain(by_hand(record), loose, sampled(record, module, sizes), near_ends)
 
 
-def check(record: Estimation, module: ModuleType, name: str, claim: object) -> Verdict:
-    """Compare the claim with the maximum of the likelihood, found from the density as given.
+def require_shape(name: object, claim: Expr, shape: Shape) -> None:
+    if claim != 0 and shape_of(claim) != shape:
+        rows, columns = shape
+        raise ModelError(
+            f"{name} has the shape {rows}×{columns}, but the claim is {described(claim)}. "
+            "Vectors are columns, so an outer product is a*transpose(b)."
+        )
 
-    Other unknowns in the claim stand for their estimates.
-    """
+
+def read_estimate(
+    record: Estimation, name: str, claim: object
+) -> tuple[Symbol, Expr, list[Statistic]]:
+    """The unknown of this name, and what `read` makes of a claim about it."""
     unknowns = {unknown.name: unknown for unknown in record.unknowns}
     if (unknown := named(str(name), unknowns)) is None:
         raise ModelError(
@@ -88,6 +114,16 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
     e, statistics = read(record, claim, (), record.unknowns)
     if e == unknown:
         raise ModelError(f"The claim is {unknown} itself. Give a formula for it.")
+    require_shape(unknown, e, shape_of(unknown))
+    return unknown, e, statistics
+
+
+def check(record: Estimation, module: ModuleType, name: str, claim: object) -> Verdict:
+    """Compare the claim with the maximum of the likelihood, found from the density as given.
+
+    Other unknowns in the claim stand for their estimates.
+    """
+    unknown, e, statistics = read_estimate(record, name, claim)
     oracle, prover = Oracle(record.family, record.prior), Prover(record.family, statistics)
     explicit = record.results[unknown]
     proved = prover.equal(e.xreplace(dict(record.results)), explicit)
@@ -117,7 +153,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
                 )
             if top - there > slack:
                 found = counterexample(oracle, data, constants, value, best[unknown])
-                return Verdict("refuted", _consequence(oracle, top - there), found)
+                return Verdict("refuted", consequence(oracle, top - there), found)
             tied = True
         agreed += 1
         if proved and agreed == ENOUGH:
@@ -135,7 +171,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
     return Verdict("checked", f"It is the maximum to 30 digits on {agreed} samples.{also}")
 
 
-def _consequence(oracle: Oracle, loss: sp.Float) -> str:
+def consequence(oracle: Oracle, loss: sp.Float) -> str:
     if loss == oracle.c.inf:
         return "The claimed value is outside its domain, or leaves data outside the support."
     goal = "posterior" if oracle.prior else "likelihood"

@@ -62,7 +62,7 @@ def of_posterior(posterior: Any, what: str, name: str, at: float) -> float:
     )
 
 
-def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, Any, Any, float]]:
+def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, Any, Any, Any]]:
     """The check, the quantity, its value, the right value, and the absolute tolerance."""
     data, params, n = expected.data, expected.params, len(expected.data)
     for got, want in zip(module.logpdf(data, **params), expected.logpdf, strict=True):
@@ -77,7 +77,7 @@ def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, 
     )
     score = module.score(data, **params)
     for name, want in expected.score.items():
-        yield "score", name, score.get(name, np.nan), want, 1e-10 * max(abs(want), n)
+        yield "score", name, score.get(name, np.nan), want, 1e-10 * max(np.abs(want).max(), n)
     if not expected.estimate:
         return
     fit = module.fit(data, **{name: params[name] for name in expected.known})
@@ -87,10 +87,10 @@ def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, 
             name,
             fit.params[name],
             want,
-            1e-10 * max(abs(want), expected.stderr.get(name, 1e-4)),
+            1e-10 * np.maximum(np.abs(want), expected.stderr.get(name, 1e-4)),
         )
     for name, want in expected.stderr.items():
-        yield "fit", f"the standard error of {name}", fit.stderr[name], want, 1e-7 * want
+        yield "fit", f"the standard error of {name}", fit.stderr[name], want, 1e-7 * np.abs(want)
     yield (
         "fit",
         "the log-likelihood",
@@ -106,10 +106,13 @@ def against_values(module: ModuleType, references: Sequence[Reference]) -> dict[
     verdicts = dict.fromkeys(FUNCTIONS, start)
     for expected in references:
         for check, what, got, want, tolerance in _pairs(module, expected):
-            if not abs(got - want) <= tolerance and verdicts[check].ok:
+            if not np.all(np.abs(got - np.array(want)) <= tolerance) and verdicts[check].ok:
                 given = {name: repr(value) for name, value in expected.params.items()}
                 found = Counterexample(
-                    tuple(map(repr, expected.data)), given, repr(float(got)), repr(want)
+                    tuple(map(repr, expected.data)),
+                    given,
+                    repr(np.array(got, float).tolist()),
+                    repr(want),
                 )
                 verdicts[check] = Verdict("refuted", f"That is {what}.", found)
     return verdicts

@@ -31,7 +31,7 @@ class Oracle:
 
     def __init__(self, family: Family, prior: Prior | None = None, digits: int = DIGITS) -> None:
         self.family, self.prior, self.x, self.c = family, prior, family.variable, context(digits)
-        self.plain: Oracle = Oracle(family, None, digits) if prior else self
+        self.plain: Oracle = type(self)(family, None, digits) if prior else self
         self._domains = domains(family)
         self._evaluators: dict[Expr, Evaluator] = {}
 
@@ -196,7 +196,7 @@ class Oracle:
         """
         rng, floor = Random(0), self.height(data, params)
         floor += 1e-85 * (1 + abs(floor)) if floor > -self.c.inf else 0
-        real = [s for s in by if not domains(self.family)[s].integer]
+        real = [s for s in by if not s.is_integer]
         steps = {s: 1e-31 * self.size(params[s]) if s in real else 1 for s in by}
         directions: list[dict[Symbol, float]] = [{s: sign} for s, sign in product(by, (1, -1))]
         directions += [{s: rng.uniform(-1, 1) for s in real} for _ in range(4 * (len(real) - 1))]

@@ -39,8 +39,10 @@ def _results(record: Inference) -> dict[str, Quantity]:
     return dict(sorted(found.items())) | {s.name: Quantity("update", s) for s in record.updates}
 
 
-def check(record: Inference, module: ModuleType, name: str, claim: object) -> Verdict:
-    """Compare the claim with the derived formula on many samples, and with quadrature on a few."""
+def read_result(
+    record: Inference, name: str, claim: object
+) -> tuple[Quantity, Expr, list[Statistic]]:
+    """The result of this name, and what `read` makes of a claim about it."""
     results, single = _results(record), len(record.unknowns) == 1
     result = named(str(name).removesuffix(f".{record.unknowns[0]}" * single), results)
     if result is None:
@@ -51,6 +53,12 @@ def check(record: Inference, module: ModuleType, name: str, claim: object) -> Ve
     e, statistics = read(record, claim, list(record.updates), record.variables(result))
     if result.kind == "update" and e == result.value:
         raise ModelError(f"The claim is {e} itself. Give a formula for it.")
+    return result, e, statistics
+
+
+def check(record: Inference, module: ModuleType, name: str, claim: object) -> Verdict:
+    """Compare the claim with the derived formula on many samples, and with quadrature on a few."""
+    (result, e, statistics), single = read_result(record, name, claim), len(record.unknowns) == 1
     derived, claimed = (each.xreplace(dict(record.updates)) for each in (result.value, e))
     proved = derived is not NO_FORMULA and Prover(record.family, statistics).equal(claimed, derived)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from scipy.special import bdtr, bdtrc, chdtri
@@ -36,10 +38,8 @@ def sampler(module: ModuleType, expected: Reference, seed: int) -> Verdict:
 
 
 def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) -> Verdict:
-    """Fits to large samples beat the truth by no more than chance, and their intervals cover it."""
+    """`recovers`, on draws from the module's own sampler."""
     truth, known = floats(member), floats({symbol: member[symbol] for symbol in record.known})
-    # Twice the gain is χ² with a degree of freedom per unknown, and two for an end of the support.
-    most = chdtri(2 * len(record.unknowns), FALSE_ALARM / REPLICATES) / 2
     oracle = Oracle(record.family, record.prior)
 
     def log_prior(values: dict[str, float]) -> float:
@@ -49,11 +49,27 @@ def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) 
         except Undefined:
             return np.inf  # 0⁰ on an edge, which proves nothing
 
+    samples = module.rvs((REPLICATES // (3 if record.equations else 1), SIZE), seed + 1, **truth)
+    # An unknown has one degree of freedom, and an end of the support two.
+    return recovers(record, module, truth, known, samples, log_prior, 2 * len(record.unknowns))
+
+
+def recovers(
+    record: Estimation,
+    module: ModuleType,
+    truth: dict[str, Any],
+    known: dict[str, Any],
+    samples: Any,
+    log_prior: Callable[[dict[str, Any]], float],
+    freedom: int,
+) -> Verdict:
+    """Fits to large samples beat the truth by no more than χ² allows, and intervals cover it."""
+    most, size = chdtri(freedom, FALSE_ALARM / REPLICATES) / 2, samples.shape[1]
     hits: dict[str, list[bool]] = {}
     # Errors that hold an integer fixed, or that a prior pulls on, promise no coverage.
     conditional = record.prior or any(domains(record.family)[u].integer for u in record.unknowns)
     given, failures = {name: repr(value) for name, value in truth.items()}, 0
-    for data in module.rvs((REPLICATES // (3 if record.equations else 1), SIZE), seed + 1, **truth):
+    for data in samples:
         try:
             fit = module.fit(data, **known)
         except NoSolutionError:
@@ -61,17 +77,19 @@ def recovery(record: Estimation, module: ModuleType, member: Member, seed: int) 
                 break
             continue
         gain = fit.loglik - module.loglik(data, **truth)
-        lead = gain + log_prior(fit.params | known) - log_prior(truth)
+        lead = gain + (log_prior(fit.params | known) - log_prior(truth) if record.prior else 0)
         if not (lead >= -1e-8 or fit.status == "local") or gain > most:
             found = Counterexample((), given, f"{gain:.4g}", f"between 0 and {most:.3g}")
-            return Verdict("refuted", f"That is the gain in log-likelihood on {SIZE} draws.", found)
-        for name, error in fit.stderr.items():
-            covered = abs(fit.params[name] - truth[name]) <= 1.96 * error
+            return Verdict("refuted", f"That is the gain in log-likelihood on {size} draws.", found)
+        for name, errors in fit.stderr.items():
+            # The entries of an array are not independent, so only the first one counts.
+            value, true, error = (np.ravel(v)[0] for v in (fit.params[name], truth[name], errors))
+            covered = abs(value - true) <= 1.96 * error
             hits.setdefault(name, []).extend(
                 [covered] if np.isfinite(error) and not conditional else []
             )
     if not hits:
-        return Verdict("undecided", f"Samples of {SIZE} draws had no maximum.")
+        return Verdict("undecided", f"Samples of {size} draws had no maximum.")
     for name, covered in hits.items():
         if covered and bdtr(sum(covered), len(covered), LEAST_COVERAGE) < FALSE_ALARM / len(hits):
             found = Counterexample((), given, f"{sum(covered)} of {len(covered)}", "about 95%")

@@ -26,33 +26,72 @@ Progress = Callable[[str], object]
 def spot_check(record: Record) -> None:
     """Hold the identities against the density on two small samples."""
     judge = Judge(record, Oracle(record.family, record.prior), scattered(record, 2))
+    require_identities(record, judge.numerically)
+
+
+def require_identities(record: Record, judge: Callable[[Claim], Verdict]) -> None:
     for number, step in enumerate(record.steps, 1):
-        for claim in step.claims:
-            if isinstance(claim, Identity):
-                verdict = judge.numerically(claim)
-                if verdict.status == "refuted":
-                    raise ModelError(
-                        f"Step {number} of the derivation fails its own check, so no result is "
-                        f"given. {verdict.counterexample} Write the density in another form."
-                    )
+        for verdict in (judge(claim) for claim in step.claims if isinstance(claim, Identity)):
+            if verdict.status == "refuted":
+                raise ModelError(
+                    f"Step {number} of the derivation fails its own check, so no result is "
+                    f"given. {verdict.counterexample} Write the density in another form."
+                )
 
 
-class Verifier(ABC):
+class Checker(ABC):
     """One seeded run of every check."""
 
     def __init__(self, record: Record, module: ModuleType, seed: int = 0) -> None:
         self.record, self.module, self.seed = record, module, seed
+
+    @cached_property
+    @abstractmethod
+    def references(self) -> list[Reference]:
+        """High-precision values for some samples."""
+
+    @abstractmethod
+    def claim(self, claim: Claim) -> Verdict: ...
+
+    @abstractmethod
+    def checks(self) -> dict[str, Callable[[], Verdict]]:
+        """The checks of the generated code, by name."""
+
+    def run(self, progress: Progress = lambda _: None) -> Verification:
+        deadline, late = monotonic() + SECONDS, Verdict("undecided", f"No answer in {SECONDS} s.")
+
+        def within_time(label: str, work: Callable[[], Verdict]) -> Verdict:
+            progress(label)
+            try:
+                return (
+                    attempt(work, deadline - monotonic(), late) if monotonic() < deadline else late
+                )
+            except SymdensError as error:
+                return Verdict("undecided", str(error))
+
+        steps = {
+            number: within_time(
+                f"step {number}", partial(lambda s: weakest(map(self.claim, s.claims)), step)
+            )
+            for number, step in enumerate(self.record.steps, 1)
+            if step.claims
+        }
+        return Verification(
+            steps, {name: within_time(name, work) for name, work in self.checks().items()}
+        )
+
+
+class Verifier(Checker):
+    """The checks that every method has for a scalar family."""
+
+    def __init__(self, record: Record, module: ModuleType, seed: int = 0) -> None:
+        super().__init__(record, module, seed)
         self.oracle = Oracle(record.family, record.prior)
 
     @property
     @abstractmethod
     def samples(self) -> list[Trial]:
         """Draws from members of the family, on which the method has an answer."""
-
-    @cached_property
-    @abstractmethod
-    def references(self) -> list[Reference]:
-        """High-precision values for each of the samples."""
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -87,7 +126,6 @@ class Verifier(ABC):
         return self.judge(claim)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
-        """The checks of the generated code, by name."""
         values = {name: partial(lambda name: self.values[name], name) for name in code.FUNCTIONS}
         return values | {"rvs": self._sampler}
 
@@ -102,26 +140,3 @@ class Verifier(ABC):
             simulation.sampler(self.module, each, self.seed) for each in self.references if each.cdf
         ]
         return weakest(verdicts or [NO_SAMPLE])
-
-    def run(self, progress: Progress = lambda _: None) -> Verification:
-        deadline, late = monotonic() + SECONDS, Verdict("undecided", f"No answer in {SECONDS} s.")
-
-        def within_time(label: str, work: Callable[[], Verdict]) -> Verdict:
-            progress(label)
-            try:
-                return (
-                    attempt(work, deadline - monotonic(), late) if monotonic() < deadline else late
-                )
-            except SymdensError as error:
-                return Verdict("undecided", str(error))
-
-        steps = {
-            number: within_time(
-                f"step {number}", partial(lambda s: weakest(map(self.claim, s.claims)), step)
-            )
-            for number, step in enumerate(self.record.steps, 1)
-            if step.claims
-        }
-        return Verification(
-            steps, {name: within_time(name, work) for name, work in self.checks().items()}
-        )

@@ -1,0 +1,1 @@
+"""The source of a module for a family with vectors or matrices."""

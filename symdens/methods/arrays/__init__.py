@@ -1,0 +1,1 @@
+"""Maxima and posteriors in matrix notation, for a symbolic size."""

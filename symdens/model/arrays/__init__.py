@@ -1,0 +1,1 @@
+"""Families whose variable or parameters are vectors or matrices."""

@@ -1,0 +1,219 @@
+"""A conjugate posterior of vectors and matrices, from its formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .. import distribution as scalar
+from ..arithmetic import FLOAT, Formula, Values, arguments
+from ..data import as_floats
+from ..errors import DataError, NoSolutionError, SymdensError
+from .distribution import Distribution
+from .model import Model, Parameter
+from .space import Space
+
+
+@np.errstate(all="ignore")
+def infer(model: Model, data: Any, given: Mapping[str, Any]) -> Posterior:
+    """The posterior, given the values of the constants."""
+    rows, known = model.sample(data, given, model.known)
+    return Posterior(model, known, model.summarised(rows, known)[1])
+
+
+def _merged(model: Model, first: Values, second: Values) -> Values:
+    """The statistics of two samples together, with no sum of squares about 0."""
+    size = first["N"] + second["N"]
+    share = second["N"] / max(size, 1)
+    gaps = {name: second[name] - first[name] for name in first}
+    found = {name: first[name] + share * gap for name, gap in gaps.items()}
+    for spread, mean in model.spreads.items():
+        gap = gaps[mean]
+        found[spread] += (
+            share * (1 - share) * gap * (gap if gap.shape == found[spread].shape else gap.T)
+        )
+    return found | {"N": size}
+
+
+class Posterior:
+    """The distribution of the unknowns after `n` observations. It keeps only their statistics."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, model: Model, known: Values, statistics: Values) -> None:
+        assert model.conjugate
+        self._model, self._known, self._statistics = model, known, statistics
+        self._formulas, self._marginals = model.conjugate, dict[str, Any]()
+        self._values = known | statistics
+        updates = FLOAT.call(self._formulas.update, self._values)
+        for each in self._formulas.updated:
+            space = each.space.at(known)
+            value = updates[each.name] if space.shape else np.sum(updates[each.name])
+            if not space.has(value):
+                raise NoSolutionError(
+                    f"The posterior is improper or degenerate. {space.fault(each.label, value)}. "
+                    "Use a proper prior, or more data."
+                )
+            self._values[each.name] = space.exact(value)
+
+    @property
+    def n(self) -> int:
+        return int(self._statistics["N"])
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        return self._model.outward(self._known, self._known)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The updated hyperparameters."""
+        return {p.label: p.space.outward(self._values[p.name]) for p in self._formulas.updated}
+
+    @cached_property
+    def mean(self) -> dict[str, Any]:
+        """Of each unknown; NaN or ±inf where it does not exist."""
+        return {each.label: self.marginal(each.name).mean() for each in self._model.unknowns}
+
+    @cached_property
+    def variance(self) -> dict[str, Any]:
+        """Of each entry. `marginal(name).cov()` has the covariance matrix of a vector."""
+        return {each.label: self.marginal(each.name).var() for each in self._model.unknowns}
+
+    @property
+    def _log_mass(self) -> float:
+        return float(np.sum(FLOAT.call(self._formulas.log_mass, self._values)))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def log_evidence(self) -> float:
+        """ln p(data). An improper prior has none, so then this raises NoSolutionError."""
+        if self._model.normalised:
+            return self._log_mass
+        try:
+            prior = infer(self._model, [], self.constants)
+        except NoSolutionError:
+            raise NoSolutionError(
+                "The prior is improper, so the data have no evidence under it. Use a proper prior."
+            ) from None
+        return self._log_mass - prior._log_mass
+
+    def _distribution(
+        self, name: str, space: Space, formula: Formula | None, values: Values
+    ) -> Any:
+        if formula is None:
+            raise NoSolutionError("No formula was found for that. Average over the draws instead.")
+        space = space.at(values)
+        if space.shape:
+            return Distribution(name, space, formula, self._formulas.shapes.get(formula), values)
+
+        def level(x: Any) -> Any:
+            found = FLOAT.call(formula, values | {name: x.reshape(-1, 1, 1)})
+            return (found + np.zeros((x.size, 1, 1))).reshape(x.shape)
+
+        numbers = [
+            float(values[n]) for n in arguments(formula) if n != name and not np.ndim(values[n])
+        ]
+        return scalar.Distribution(level, space.interval, numbers)
+
+    def marginal(self, name: str | None = None) -> Any:
+        """The distribution of one unknown; if there is only one, it need not be named."""
+        unknowns = self._model.unknowns
+        found = [each for each in unknowns if name in (each.name, each.label, None)]
+        if len(found) != 1:
+            raise SymdensError(f"Name one of the unknowns: {', '.join(p.label for p in unknowns)}.")
+        if (key := found[0].name) not in self._marginals:
+            formula = self._formulas.marginals.get(key)
+            self._marginals[key] = self._distribution(key, found[0].space, formula, self._values)
+            self._marginals[key].recipe = Posterior.marginal, (self, key)
+        return self._marginals[key]
+
+    @cached_property
+    def predictive(self) -> Any:
+        """The distribution of one more observation."""
+        model, formula = self._model, self._formulas.predictive
+        found = self._distribution(model.variable, model.support, formula, self._values)
+        found.recipe = getattr, (self, "predictive")
+        return found
+
+    def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
+        """The ends that leave out equal tails of each entry; NaN off the diagonal of a matrix."""
+        if not 0 < level < 1:
+            raise SymdensError(
+                f"The level is {level!r}, but must lie between 0 and 1, as 0.95 does."
+            )
+
+        def end(each: Parameter, q: float) -> Any:
+            marginal = self.marginal(each.name)
+            return marginal.quantile(q) if each.space.shape else float(marginal.ppf(q))
+
+        return {
+            p.label: (end(p, (1 - level) / 2), end(p, (1 + level) / 2))
+            for p in self._model.unknowns
+        }
+
+    @np.errstate(all="ignore")
+    def logpdf(self, /, **point: Any) -> Any:
+        """The joint log-density; pass each unknown by name, as one value or as a stack of them."""
+        unknowns = self._model.unknowns
+        given = {p: point.get(p.name, point.get(p.label)) for p in unknowns}
+        if len(point) != len(unknowns) or any(value is None for value in given.values()):
+            raise SymdensError(f"Pass each unknown by name: {', '.join(p.label for p in given)}.")
+        spaces = {each.name: each.space.at(self._known) for each in unknowns}
+        arrays = {each.name: as_floats(value) for each, value in given.items()}
+        outers = {n: a.shape[: max(a.ndim - len(spaces[n].shape), 0)] for n, a in arrays.items()}
+        for name in (n for n in arrays if arrays[n].shape != outers[n] + spaces[n].shape):
+            raise DataError(f"{name} has the shape {arrays[name].shape}, not {spaces[name].shape}.")
+        outer = np.broadcast_shapes(*outers.values())
+        stacks = {
+            n: s.inward(np.broadcast_to(arrays[n], outer + s.shape).reshape(-1, *s.shape))
+            for n, s in spaces.items()
+        }
+        inside = np.all([spaces[name].holds(stack) for name, stack in stacks.items()], axis=0)
+        missing = np.any([np.isnan(stack).any((1, 2)) for stack in stacks.values()], axis=0)
+        at = self._values | {
+            name: spaces[name].exact(each[inside]) for name, each in stacks.items()
+        }
+        levels = np.where(missing, np.nan, -np.inf)
+        levels[inside] = np.ravel(
+            sum(FLOAT.call(f, at) for f in self._formulas.conditionals.values())
+        )
+        return levels.reshape(outer)[()]
+
+    def pdf(self, /, **point: Any) -> Any:
+        return np.exp(self.logpdf(**point))
+
+    @np.errstate(all="ignore")
+    def rvs(self, size: Any = None, random_state: Any = None) -> dict[str, Any]:
+        """Joint draws of the unknowns. `random_state` is what `np.random.default_rng` takes."""
+        outer = () if size is None else tuple(np.atleast_1d(size))
+        count, rng, found = prod(outer), np.random.default_rng(random_state), dict[str, Any]()
+        for name, formula in self._formulas.conditionals.items():
+            space = self._model[name].space
+            if set(arguments(formula)).isdisjoint(found):
+                draws = self.marginal(name).rvs(count, rng)
+            elif sampler := self._formulas.shapes.get(formula):
+                draws = space.outward(FLOAT.call(sampler, self._values | found).draws(count, rng))
+            else:
+                givens = ({n: v[k] for n, v in found.items()} for k in range(count))
+                laws = (self._distribution(name, space, formula, self._values | g) for g in givens)
+                draws = np.array([each.rvs(None, rng) for each in laws])
+            found[name] = space.inward(draws)
+        spaces = {each: each.space.at(self._known) for each in self._model.unknowns}
+        return {p.label: found[p.name].reshape(outer + s.shape)[()] for p, s in spaces.items()}
+
+    @np.errstate(all="ignore")
+    def update(self, more: Any) -> Posterior:
+        """The posterior after these observations too. This one stays as it is."""
+        model = self._model
+        rows, _ = model.sample(more, self.constants, model.known)
+        fresh = model.summarised(rows, self._known)[1]
+        return Posterior(model, self._known, _merged(model, self._statistics, fresh))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Posterior, (self._model, self._known, self._statistics)
+
+    def __repr__(self) -> str:
+        return f"Posterior(params={self.params!r}, n={self.n})"

@@ -1,0 +1,99 @@
+"""The standard errors of an estimate of arrays, from differences of its derived scores."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic import Values
+from ..errors import NoSolutionError
+from .charts import Cone
+from .density import distribution
+from .distribution import Distribution
+from .linear import cholesky, diagonal_of, outer, whiten
+from .surface import Charts, Surface, moved, parts
+
+MOST_COORDINATES = 3000
+
+
+class Uncertainty:
+    """The inverse of the observed information, in the free coordinates of the unknowns."""
+
+    def __init__(self, surface: Surface, estimate: Values) -> None:
+        self.surface, self.estimate = surface, estimate
+
+    def distribution(self, values: Values) -> Distribution:
+        return distribution(self.surface.model, values)
+
+    @cached_property
+    def _charts(self) -> Charts:
+        return self.surface.charts(self.surface.at(self.estimate), self.estimate)
+
+    @cached_property
+    def _nudge(self) -> float:
+        """A step whose error of truncation is that of the rounding of the estimate itself."""
+        sizes = [
+            np.abs(each.value).max() / np.abs(each.pushed(np.ones(each.size))).max()
+            for each in self._charts.values()
+            if each.size
+        ]
+        return float(np.cbrt(1e-15 * max([1, *sizes])))
+
+    def _information(self, direction: Any) -> Any:
+        """The information times a vector of coordinates."""
+        down, up = (moved(self._charts, side * self._nudge * direction) for side in (-1, 1))
+        slopes = self.surface.slope(down) - self.surface.slope(up)
+        return slopes * self.surface.values["N"] / (2 * self._nudge)
+
+    def _within(self, names: list[str]) -> Any:
+        return np.concatenate([np.full(c.size, name in names) for name, c in self._charts.items()])
+
+    def _roots(self, names: list[str]) -> dict[str, Any]:
+        """For the entries of each of these unknowns, rows R such that their covariance is R·Rᵀ."""
+        inside = self._within(names)
+        if (count := int(inside.sum())) > MOST_COORDINATES:
+            raise NoSolutionError(
+                f"That needs the information between {count} free entries, and the limit is "
+                f"{MOST_COORDINATES}. Declare a parameter known, or refit on resampled rows."
+            )
+        units = (np.arange(len(inside)) == i for i in np.flatnonzero(inside))
+        matrix = np.array([self._information(1.0 * unit)[inside] for unit in units])
+        steps = whiten(cholesky((matrix + matrix.T) / 2), np.eye(count)) if count else np.eye(0)
+        charts, found = {name: self._charts[name] for name in names}, {}
+        for name, each in charts.items():
+            columns = [np.ravel(each.pushed(parts(charts, step)[name])) for step in steps]
+            rows = np.reshape(columns, (count, np.size(each.value))).T
+            found[name] = np.where(np.any(rows != 0, axis=1, keepdims=True), rows, np.nan)
+        return found
+
+    def _alone(self, name: str) -> Any:
+        """A matrix's variances, if it is independent of the rest and alike in every direction."""
+        if not isinstance(each := self._charts[name], Cone):
+            return None
+        step = self._within([name]) * np.random.default_rng(0).standard_normal(
+            len(self._within([]))
+        )
+        image = self._information(step := step / np.linalg.norm(step))
+        if not np.linalg.norm(image - (size := image @ step) * step) < 1e-8 * size:
+            return None
+        return (each.value**2 + outer(own := diagonal_of(each.value), own)) / (2 * size)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _variances(self) -> Values:
+        found = {name: self._alone(name) for name in self.estimate}
+        for name, rows in self._roots([n for n in found if found[n] is None]).items():
+            squares = (rows**2).sum(1) if rows.size else np.full(len(rows), np.nan)
+            found[name] = squares.reshape(np.shape(self.estimate[name]))
+        return found
+
+    def stderr(self) -> dict[str, Any]:
+        errors = {name: np.sqrt(each) for name, each in self._variances.items()}
+        return self.surface.model.outward(errors, errors)
+
+    @np.errstate(all="ignore")
+    def cov(self) -> Any:
+        rows = np.vstack(list(self._roots(list(self.estimate)).values()))
+        return rows @ rows.T

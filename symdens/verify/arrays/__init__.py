@@ -1,0 +1,1 @@
+"""Verification on explicit vectors and matrices, of several sizes."""
