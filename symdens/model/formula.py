@@ -15,7 +15,7 @@ from itertools import pairwise
 
 import sympy as sp
 
-from ..algebra.arrays.nodes import Node, Trace, is_array, shape_of
+from ..algebra.arrays.nodes import Node, Trace, is_array
 from ..algebra.limit import attempt
 from ..runtime.errors import ModelError
 from . import bounds
@@ -161,11 +161,10 @@ def _rebuild(expr: sp.Expr, bind: Callable[[sp.Symbol], sp.Expr]) -> sp.Basic:
         if isinstance(node, sp.Symbol | sp.MatrixSymbol):
             return bind(node)
         if isinstance(node, sp.matrices.expressions.matexpr.MatrixElement):
-            if shape_of(parent := build(node.parent)) != (1, 1):
-                raise ModelError(
-                    f"{shown(node)} is a single entry. Use whole vectors and matrices."
-                )
-            return parent
+            raise ModelError(
+                f"{shown(node)} is a single entry. Use whole vectors and matrices, and Trace(...) "
+                "to make a number of a 1×1 product."
+            )
         if node.is_Float:
             return bounds.number(repr(float(node)) if node == float(node) else str(node))
         if node.is_Atom:

@@ -33,7 +33,8 @@ def in_blocks(
     blocks = [slice(start, start + step) for start in range(0, length, step)]
     began = perf_counter()
     first, rest = [work(block) for block in blocks[:1]], blocks[1:]
-    if THREADS == 1 or max(length, floats) < 3 * BLOCK or perf_counter() - began < WORTH_A_THREAD:
+    short = not rest or max(length, floats) < 3 * BLOCK
+    if THREADS == 1 or short or perf_counter() - began < WORTH_A_THREAD:
         return first + [work(block) for block in rest]
 
     @np.errstate(all="ignore")
