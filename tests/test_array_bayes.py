@@ -184,6 +184,12 @@ def test_a_prior_that_is_not_conjugate_gives_a_mode_and_no_posterior():
         sd.derive_posterior(NORMAL, prior)
 
 
+def test_a_mode_is_found_from_one_observation_on_an_axis():
+    d = sd.derive_map(NORMAL(Sigma="eye(l)"), {"mu": "(1 + 100*norm(mu)^2)^(-3)"})
+    root = optimize.brentq(lambda m: 6 - m - 600 * m / (1 + 100 * m**2), 0, 0.05, xtol=1e-15)
+    assert d.fit([[6, 0]]).params["mu"] == approx([root, 0], abs=1e-11)
+
+
 def test_a_prior_of_ones_own_may_name_its_size_differently():
     prior = sd.Family(
         "exp(-tau*norm(w)^2/2) * (tau/(2*pi))^(d/2)",

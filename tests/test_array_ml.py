@@ -317,6 +317,142 @@ def test_a_singular_scatter_matrix_has_no_maximum(data, message):
         derived("multivariate_t").fit(data)
 
 
+@pytest.mark.parametrize("scale", [1e8, 1e30])
+def test_the_tails_of_student_t_do_not_depend_on_the_units(scale):
+    plain, scaled = (derived("multivariate_t").fit(HEAVY * c).params["nu"] for c in (1, scale))
+    assert scaled == approx(plain, rel=1e-10)
+
+
+def test_nearly_collinear_data_cost_student_t_digits_but_not_its_maximum():
+    mixed = HEAVY @ [[1, 0, 1], [0, 1, 1], [0, 0, 1e-4]]
+    plain, found = (derived("multivariate_t").fit(x).params["nu"] for x in (HEAVY, mixed))
+    assert found == approx(plain, rel=1e-5)
+
+
+def test_student_t_keeps_its_digits_where_it_is_nearly_gaussian():
+    module, params = derived("multivariate_t").module, {"mu": MEAN, "Sigma": COV}
+    gaussian_level = stats.multivariate_normal(MEAN, COV).logpdf(X[0])
+    assert module.logpdf(X[0], nu=1e14, **params) == approx(gaussian_level, rel=1e-12)
+    data = stats.multivariate_t([0, 0], np.eye(2), df=100).rvs(5000, random_state=2)
+    fit = module.fit(data)
+    assert fit.loglik > gaussian().fit(data).loglik
+    assert fit.params["Sigma"] == approx(em(data, fit.params["nu"])[1], rel=1e-9)
+
+
+@pytest.mark.parametrize("spread", [0, 1e-9])
+def test_a_location_is_found_in_a_column_that_hardly_varies(spread):
+    data = HEAVY * [1, 1, spread]
+    mu = derived("multivariate_t", "Sigma", "nu").fit(data, Sigma=np.eye(3), nu=3).params["mu"]
+    weights = 1 / (3 + ((data - mu) ** 2).sum(1))
+    assert mu == approx(weights @ data / weights.sum(), abs=1e-11)
+
+
+def test_each_entry_finds_its_own_highest_peak():
+    data = np.array([[0, 0], [0.1, 0.2], [30, 50], [30.1, -40], [30.2, -40.1], [-50, -40.2]])
+    fit = custom("prod(1/(pi*(1 + (x - m)^2)))", "real^l", m="real^l").fit(data)
+    grid = np.linspace(-60, 60, 120_001)[:, None, None]
+    assert fit.params["m"] == approx(
+        grid[np.log1p((data - grid) ** 2).sum(1).argmin(0), 0, 0], 1e-4
+    )
+
+
+def test_a_sum_of_exponentials_does_not_overflow():
+    d = custom("exp(b*dot(s, x))/total(exp(b*s))", "counts(1)^l", ("s",), b="real", s="real^l")
+    levels = d.module.logpdf(np.eye(3), b=0.4, s=[2000, 2001, 2002])
+    assert levels == approx(special.log_softmax([0, 0.4, 0.8]), rel=1e-12)
+    b = optimize.brentq(lambda b: special.softmax([0, b, 2 * b]) @ [0, 1, 2] - 1.25, 0, 1)
+    assert d.fit(np.eye(3)[[0, 1, 2, 2]], s=[2000, 2001, 2002]).params["b"] == approx(b, rel=1e-8)
+    logistic = "factorial(l) * exp(-total(x - m)) / (1 + total(exp(m - x)))^(l + 1)"
+    far = custom(logistic, "real^l", m="real^l").module.logpdf([-2000, 0], m=[0, 0])
+    assert far == approx(np.log(2) - 4000, rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("exponent", "params"),
+    [
+        ("dot(h, x) - dot(x, P*x)/2 - dot(h, inv(P)*h)/2", {"h": "real^l", "P": "spd^l"}),
+        ("dot(m, P*x) - dot(x, P*x)/2 - dot(m, P*m)/2", {"m": "real^l", "P": "spd^l"}),
+    ],
+)
+def test_a_square_that_is_written_out_does_not_cancel(exponent, params):
+    d, data = custom(f"sqrt(det(P/(2*pi)))*exp({exponent})", "real^l", **params), np.round(X * 64)
+    plain, far = d.fit(data), d.fit(data + 1e9)
+    assert far.loglik == approx(gaussian().fit(data).loglik, rel=1e-12)
+    for offset in (1e3, 1e5, 1e9):  # h and P become collinear, which leaves no standard errors
+        try:
+            assert d.fit(data + offset).stderr["P"] == approx(plain.stderr["P"], rel=1e-5)
+        except sd.NoSolutionError:
+            assert "h" in params and offset > 1e3
+
+
+def test_a_form_whose_matrix_is_a_product_has_the_right_moments():
+    density = "abs(det(eye(l) - W)) * exp(-dot(x, transpose(eye(l) - W)*(eye(l) - W)*x)/(2*s))"
+    d = custom(f"{density} / (2*pi*s)^(l/2)", "real^l", ("W",), s="positive", W="real^(l, l)")
+    law = d.module.distribution(s=1, W=[[0, 0.6], [0, 0]])
+    assert law.cov() == approx(np.array([[1.36, 0.6], [0.6, 1]]))
+
+
+def test_a_term_that_only_the_origin_has_is_kept():
+    density = "w*0^total(x) + (1 - w)*prod(r^x*exp(-r)/factorial(x))"
+    d = custom(density, "(0..oo)^l", ("w",), w="unit", r="positive^l")
+    assert d.module.logpdf([0, 0], w=0.5, r=[1, 1]) == approx(np.log(0.5 + 0.5 * np.exp(-2)))
+    data = np.array([[0, 0]] * 6 + [[2, 1], [3, 4], [0, 2]])
+    assert d.fit(data, w=0.5).params["r"].sum() > 3  # the rows of zeros hardly count
+
+
+@pytest.mark.parametrize(
+    ("density", "support", "params", "data", "expected"),
+    [
+        (
+            "prod(r^x*(1 - r)^(1 - x))",
+            "(0..1)^l",
+            {"r": "[0, 1]^l"},
+            [[1, 1, 0], [1, 0, 0]],
+            [1, 0.5, 0],
+        ),
+        (
+            "1 + t*prod(1 - 2*x)",
+            "unit^l",
+            {"t": "[-1, 1]"},
+            [[0.1, 0.1], [0.9, 0.8], [0.4, 0.6]],
+            1,
+        ),
+        ("dot(p, x)", "counts(1)^l", {"p": "simplex^l"}, np.eye(3)[[0, 2, 2, 2]], [0.25, 0, 0.75]),
+    ],
+)
+def test_a_maximum_on_a_closed_end_is_found(density, support, params, data, expected):
+    fit = custom(density, support, **params).fit(data)
+    assert fit.status == "boundary" and next(iter(fit.params.values())) == approx(expected)
+
+
+def test_a_regression_keeps_its_digits_and_an_exact_one_has_no_maximum():
+    params = {"A": "real^(l, k)", "b": "real^k", "s": "positive"}
+    d = sd.derive_ml(NORMAL(mu="A*b", Sigma="s*eye(l)", params=params), ["A"])
+    years, y = np.arange(2000.0, 2020), X[:20, 0]
+    fit = d.fit([y], A=np.vander(years, 3))
+    (curve, *_), cov = np.polyfit(years - 2010, y, 2, cov="unscaled")
+    assert fit.params["b"][0] == approx(curve, rel=1e-9)
+    assert fit.stderr["b"][0] == approx(np.sqrt(cov[0, 0] * fit.params["s"]), rel=1e-4)
+    with pytest.raises(sd.NoSolutionError, match="s runs to the edge"):
+        d.fit([0.1 + 0.3 * np.arange(20)], A=np.vander(np.arange(20.0), 2))
+
+
+def test_a_mixture_of_one_component_is_that_component():
+    d = custom("total(w*r*exp(-r*x))", "positive", w="simplex^k", r="positive^k")
+    assert d.fit([1, 2, 6], k=1).params["r"] == approx([1 / 3], rel=1e-10)
+
+
+def test_a_maximum_on_a_cusp_is_not_said_to_be_missing():
+    d = custom("gamma(l/2)/(2*pi^(l/2)*gamma(l))*exp(-norm(x - m))", "real^l", m="real^l")
+    with pytest.raises(sd.NoSolutionError, match=r"was found .* has a cusp"):
+        d.fit([[0, 0], [1, 0.1], [-1, 0.1]])
+
+
+def test_rows_of_counts_with_different_totals_have_no_one_density():
+    with pytest.raises(sd.DataError, match="same total"):
+        derived("multinomial").module.loglik([[1, 2], [3, 4]], p=[0.5, 0.5])
+
+
 def spoilt(array, index, value):
     array = np.array(array, dtype=float)
     array[index] = value

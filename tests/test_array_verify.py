@@ -8,9 +8,11 @@ import sympy as sp
 from conftest import derived, python
 
 import symdens as sd
-from symdens.algebra.arrays.nodes import Transpose
+from symdens.algebra.arrays.nodes import Trace, Transpose
 from symdens.record.steps import Formula, LogLikelihood, N, Quantity, Rule, Score, Stationary
+from symdens.runtime.arrays import shapes
 
+SHARES = {"p": "simplex^l"}
 NORMAL = sd.families.multivariate_normal
 OFF = 1 + sp.Rational(1, 10**20)
 
@@ -69,6 +71,32 @@ def test_an_error_that_sizes_one_and_two_hide_is_refuted():
     size, (claim,) = d.family.sizes["l"], claims(d, LogLikelihood)
     wrong = replace(claim, mean=claim.mean + (size - 1) * (size - 2))
     assert verifier(d).claim(wrong).status == "refuted"
+
+
+def test_a_formula_that_holds_for_one_total_only_is_refuted():
+    assert derived("multinomial").check("p", "mean(x)/5").status == "refuted"
+    with pytest.raises(sd.ModelError, match="has mass"):
+        sd.derive_ml(sd.Family("120*prod(p^x/factorial(x))", support="counts(n)^l", params=SHARES))
+
+
+def test_a_marginal_that_is_right_at_its_centre_only_is_refuted():
+    d = inferred("multivariate_normal")
+    claim, centre = d.record.quantities["posterior.density.mu"], next(iter(d.record.updates))
+    gap = claim.unknown - centre
+    wrong = replace(claim, value=claim.value * (1 + Trace(Transpose(gap) * gap)))
+    assert verifier(d).claim(wrong).status == "refuted"
+
+
+def test_a_moment_that_is_wrongly_missing_is_found(monkeypatch):
+    monkeypatch.setattr(shapes.Dirichlet, "var", lambda self: self.alpha * float("nan"))
+    assert inferred("multinomial")._verifier(0).checks()["fit"]().status == "refuted"
+
+
+def test_a_prior_is_checked_where_its_design_has_full_rank():
+    params = {"A": "real^(l, k)", "b": "real^k", "s": "positive"}
+    assert sd.derive_posterior(
+        NORMAL(mu="A*b", Sigma="s*eye(l)", params=params), known="A"
+    ).verify()
 
 
 def test_factors_in_the_wrong_order_are_refuted():

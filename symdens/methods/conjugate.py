@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -24,6 +24,7 @@ from .problem import Problem
 
 MOST_UNKNOWNS = 4
 Stages = list[tuple[Symbol, Match]]
+Recogniser = Callable[[Expr, Symbol, Domain, Signs, bool], Match | None]
 
 
 @dataclass(frozen=True)
@@ -75,20 +76,20 @@ def room(problem: Problem) -> tuple[dict[Symbol, Domain], list[Line], bool]:
 
 
 def integrated(
-    kernel: Expr, box: Mapping[Symbol, Domain], signs: Signs
+    kernel: Expr, box: Mapping[Symbol, Domain], signs: Signs, recogniser: Recogniser = recognise
 ) -> Iterator[tuple[Stages, Expr | None]]:
     """Each order in which the variables can be recognised, and the log-mass that is then left."""
     if not box:
         yield [], kernel
     for variable, domain in box.items():
         rest = {other: box[other] for other in box if other != variable}
-        match = recognise(kernel, variable, domain, signs, cut=not rest)
+        match = recogniser(kernel, variable, domain, signs, not rest)
         if match is None or any(need.has(*rest) for need in match.needs if rest):
             continue
         if match.log_mass is None:
             yield [(variable, match)], None
             continue
-        for later, log_mass in integrated(match.log_mass, rest, signs):
+        for later, log_mass in integrated(match.log_mass, rest, signs, recogniser):
             yield [(variable, match), *later], log_mass
 
 

@@ -16,7 +16,7 @@ from ..record.steps import Prose
 from .problem import Problem
 
 SEARCHED: Prose = (
-    "Nothing here shows that the likelihood has only one maximum, so `fit` climbs from many "
+    "Nothing here shows that the likelihood has only one maximum, so `fit` climbs from several "
     "starts and keeps the highest maximum that it finds",
 )
 

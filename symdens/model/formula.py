@@ -146,7 +146,9 @@ def _look_up(name: str, symbols: Mapping[str, sp.Symbol]) -> sp.Expr:
             return symbol
     if name.casefold() in INFINITIES:
         raise ModelError(f"{name} may only be the end of a domain. Use a finite value.")
-    if near := suggestion(name, symbols):
+    if name == "T" and any(map(is_array, symbols.values())):
+        advice = " For a transpose, write transpose(x)."
+    elif near := suggestion(name, symbols):
         advice = f"{near} If not, declare it among the parameters."
     elif name in FUNCTIONS or name in SPELLINGS:
         advice = f" Declare it among the parameters, or call the function: {name}(...)."

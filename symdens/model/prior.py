@@ -9,6 +9,7 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..algebra.arrays.features import completed
 from ..algebra.arrays.veil import logarithm
 from ..algebra.features import angle_sum
 from ..algebra.signs import Signs
@@ -85,6 +86,8 @@ class Prior:
         """Its logarithm, as a sum. Angles are split, so that they add up with the likelihood's."""
         signs = signs_of(self.family)
         total = sp.Add(*(logarithm(f.density, signs) for f in self.factors))
+        for unknown in self.unknowns:
+            total = completed(total, unknown, signs)
 
         def split(e: Expr) -> Expr:
             parts = angle_sum(e.func, *e.args[0].as_independent(*self.unknowns, as_Add=True))
@@ -174,7 +177,8 @@ def _common(first: Domain, second: Domain, name: str, known: Mapping[str, Domain
     """The values in both domains."""
     if (first.shape or second.shape) and first != second:
         raise ModelError(
-            f"{name} is declared both in {first} and in {second}. Give an array one domain."
+            f"{name} is declared both in {first} and in {second}. Give an array one domain, "
+            "and a prior on that, such as multivariate_normal for a vector."
         )
     result = replace(first, integer=first.integer or second.integer)
     for side, _ in _SIDES:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr
 
+from ..algebra.arrays.features import completed
 from ..algebra.arrays.veil import logarithm
 from ..algebra.evaluate import Evaluator, Point, Undefined, converted, in_mpmath, in_numpy
 from ..algebra.stable import stabilised
@@ -24,7 +25,7 @@ MASS_TOLERANCE = 1e-8
 def log_density(family: Family) -> Expr:
     """ln p(x), as a sum."""
     signs = signs_of(family)
-    return logarithm(family.density, signs)
+    return completed(logarithm(family.density, signs), family.variable, signs)
 
 
 @lru_cache(maxsize=16)

@@ -27,7 +27,7 @@ def as_floats(data: Any) -> NDArray[np.float64]:
     try:
         array = np.asarray(data)
     except ValueError:
-        raise DataError("The data's rows differ in length. Pass one flat sequence.") from None
+        raise DataError("The data's rows differ in length. Give them all one shape.") from None
     if array.dtype.kind not in "biuf":
         for i, item in enumerate(np.asarray(data, dtype=object).flat):
             number = isinstance(item, Number) and not isinstance(item, complex)

@@ -13,13 +13,14 @@ from .arithmetic import FLOAT, Values
 from .closed import Exact, updated
 from .data import as_floats, as_sample, blame_a_datum, checked
 from .distribution import Distribution
-from .errors import DataError, NoSolutionError, SymdensError
+from .errors import DataError, NoSolutionError
 from .interval import Interval
 from .ledger import Ledger
 from .model import Model
 from .numerical import ImproperError, Numerical
 from .sample import Sample
 from .tabulated import UnsettledError, refined
+from .unknowns import each_of, no_evidence, one_of, tails
 
 _OUTSIDE = (
     "The updated hyperparameters are outside their domains, so the posterior is improper or "
@@ -132,19 +133,13 @@ class Posterior:
                 self._model, self._known, Ledger.empty(self._model, self._known), None
             )
         except ImproperError:
-            raise NoSolutionError(
-                "The prior is improper, so the data have no evidence under it. Use a proper prior."
-            ) from None
+            raise no_evidence() from None
         return self._solved.log_mass - prior._solved.log_mass
 
     @np.errstate(all="ignore")
     def marginal(self, name: str | None = None) -> Distribution:
         """The distribution of one unknown; if there is only one, it need not be named."""
-        unknowns = self._model.unknowns
-        found = [each for each in unknowns if name in (each.name, each.label, None)]
-        if len(found) != 1:
-            raise SymdensError(f"Name one of the unknowns: {', '.join(p.label for p in unknowns)}.")
-        if (key := found[0].name) not in self._marginals:
+        if (key := one_of(self._model.unknowns, name).name) not in self._marginals:
             self._marginals[key] = self._solved.marginal(key) or self._numerical.marginal(key)
             self._marginals[key].recipe = Posterior.marginal, (self, key)
         return self._marginals[key]
@@ -160,11 +155,7 @@ class Posterior:
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """For each unknown, the credible interval that leaves out equal tails."""
-        if not 0 < level < 1:
-            raise SymdensError(
-                f"The level is {level!r}, but must lie between 0 and 1, as 0.95 does."
-            )
-        ends = [(1 - level) / 2, (1 + level) / 2]
+        ends = tails(level)
         return {
             p.label: tuple(self.marginal(p.name).ppf(ends).tolist()) for p in self._model.unknowns
         }
@@ -172,11 +163,7 @@ class Posterior:
     @np.errstate(all="ignore")
     def logpdf(self, /, **point: Any) -> Any:
         """The joint log-density; pass each unknown by name, as a number or an array."""
-        unknowns = self._model.unknowns
-        given = {p.name: point.get(p.name, point.get(p.label)) for p in unknowns}
-        if len(point) != len(unknowns) or any(value is None for value in given.values()):
-            raise SymdensError(f"Pass each unknown by name: {', '.join(given)}.")
-        if len(unknowns) == 1:
+        if len(given := each_of(self._model.unknowns, point)) == 1:
             return self.marginal().logpdf(as_floats(*given.values()))
         arrays = np.broadcast_arrays(*map(as_floats, given.values()))
         points = {name: each.reshape(-1, 1) for name, each in zip(given, arrays, strict=True)}

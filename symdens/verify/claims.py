@@ -77,8 +77,8 @@ def read(
         )
     if e.has(x) and x not in free:
         raise ModelError(
-            f"That result is one number for the whole sample, but the claim has {x} on its own. "
-            "Put it inside sum(), mean(), median(), min() or max()."
+            f"That result is one value for the whole sample, but the claim has {x} on its own. "
+            f"Put it inside one of: {', '.join(f'{name}()' for name in functions)}."
         )
     return e, statistics
 

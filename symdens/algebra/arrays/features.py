@@ -15,6 +15,7 @@ from ..forms import factored, length
 from ..signs import Signs
 from .calculus import gradient, jacobian
 from .nodes import (
+    DEFINITE,
     ONE,
     Array,
     Det,
@@ -24,6 +25,7 @@ from .nodes import (
     Eye,
     Inverse,
     MultiGamma,
+    Scalar,
     Total,
     Trace,
     Transpose,
@@ -101,7 +103,8 @@ def _weighted(part: Expr, v: Symbol) -> tuple[Expr, Expr] | None:
     if is_form(part):
         first, *middle, u = factors(part.args[0])[1]
         weight = sp.Mul(*middle) * Eye(shape_of(u)[0])
-        return (u, weight) if first.args[0] == u and not weight.has(v) else None
+        symmetric = normal((weight + Transpose(weight)) / 2)
+        return (u, symmetric) if first.args[0] == u and not weight.has(v) else None
     if part.is_Pow and part.exp == 2 and not (is_array(v) or scalars(part)):
         return part.base, ONE
     if isinstance(part, Total):
@@ -109,6 +112,23 @@ def _weighted(part: Expr, v: Symbol) -> tuple[Expr, Expr] | None:
         if moving.is_Pow and moving.exp == 2:
             return normal(Each(moving.base, part.args[1])), Diagonal(Each(free, part.args[1]))
     return None
+
+
+def completed(e: Expr, v: Symbol, signs: Signs) -> Expr:
+    """With each square in a vector that was multiplied out put back, so that it cannot cancel."""
+    if not (is_column(v) and v.facts.lo == -sp.oo and e.has(v)) or isinstance(e, Scalar):
+        return e
+    e = e.func(*(completed(arg, v, signs) for arg in e.args))
+    parts = collected(e, v) if e.is_Add else {}
+    parts = {part: c for part, c in parts.items() if isinstance(part, Trace | Total)}
+    polynomial = sp.Add(*(part * c for part, c in parts.items()))
+    if len(parts) < 2 or _squares(polynomial, v)[1] or not (form := square(polynomial, v)):
+        return e
+    if DEFINITE not in (Veil(signs).definite(side * form.bend) for side in (1, -1)):
+        return e
+    gap = v - form.centre
+    rest = sp.Add(*(part * c for part, c in collected(e, v).items() if part not in parts))
+    return gathered(rest + form.top) - normal(Trace(Transpose(gap) * form.bend * gap)) / 2
 
 
 def lemma(e: Expr, v: Symbol) -> Expr:

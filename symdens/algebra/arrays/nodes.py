@@ -211,6 +211,10 @@ def is_column(e: Expr) -> bool:
     return is_array(e) and shape_of(e)[1] == 1
 
 
+def is_square(e: Expr) -> bool:
+    return is_array(e) and len(set(shape_of(e))) == 1
+
+
 def is_row(e: Expr) -> bool:
     return is_array(e) and shape_of(e)[0] == 1
 

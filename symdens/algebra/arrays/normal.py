@@ -35,6 +35,7 @@ from .nodes import (
     is_array,
     is_column,
     is_row,
+    is_square,
     shape_of,
 )
 
@@ -79,7 +80,9 @@ def assembled(parts: Terms) -> Expr:
 
 
 def neat(e: Expr) -> Expr:
-    """For display and for code: an array with its common factors taken out, if that is shorter."""
+    """For display and for code: with its common factors taken out, if that is shorter."""
+    if not is_array(e):
+        return min(sp.Add(*map(short, sp.Add.make_args(normal(e)))), normal(e), key=length)
     if len(parts := terms(e)) < 2:
         return assembled({word: short(c) for word, c in parts.items()})
     number, word = grouped(parts, clear=True)
@@ -259,16 +262,12 @@ def _trace(word: Word) -> Expr:
     return Trace(sp.Mul(*min([*turns, *map(transposed, turns)], key=str)))
 
 
-def _is_square(factor: Expr) -> bool:
-    return len(set(shape_of(factor))) == 1
-
-
 def _inverse(matrix: Expr) -> Terms:
     if not (parts := terms(matrix)):
         return {(): sp.nan}
     number, word = grouped(parts)
     (first, *rest), size = word, shape_of(matrix)[0]
-    if rest and all(map(_is_square, word)):
+    if rest and all(map(is_square, word)):
         found = terms(sp.Mul(*map(Inverse, reversed(word))))
     elif rest or not isinstance(first, Eye | Inverse | Diagonal):
         found = {(Inverse(sp.Mul(*word)),): ONE}
@@ -291,7 +290,7 @@ def _determinant(matrix: Expr) -> Expr:
             return normal(Product(Entry(f.args[0]), size))
         return ONE if isinstance(f, Eye) else Det(f)
 
-    whole = sp.Mul(*map(of, word)) if all(map(_is_square, word)) else Det(sp.Mul(*word))
+    whole = sp.Mul(*map(of, word)) if all(map(is_square, word)) else Det(sp.Mul(*word))
     return number**size * whole
 
 

@@ -42,7 +42,7 @@ class Veil:
             return e.func(*map(self, e.args)) if e.has(Scalar) else e
         if e not in self.masks:
             lo, hi = self._range(e)
-            facts = {"positive": True} if lo.is_nonnegative else {"real": True}
+            facts = {"nonnegative": True} if lo.is_nonnegative else {"real": True}
             self.masks[e] = Symbol(f"@{len(self.masks):03}", **facts)
             self.signs.ranges[self.masks[e]] = lo, hi
         return self.masks[e]
@@ -111,7 +111,7 @@ def _of_products(e: Expr, veil: Veil) -> Expr:
     """Lift the veil, and go on with the logarithms of products and those inside totals."""
     inner = {}
     for part, mask in veil.masks.items():
-        if isinstance(part, Product) and mask.is_positive:
+        if isinstance(part, Product) and mask.is_nonnegative:
             inner[sp.log(mask)] = Total(logarithm(part.args[0], veil.signs), part.args[1])
         elif isinstance(part, Total):
             inner[mask] = Total(with_logs_expanded(part.args[0], veil.signs), part.args[1])

@@ -23,6 +23,7 @@ from ..averages import write_statistics
 from ..estimator import write_solution
 from ..layout import listing, text
 from ..writer import Writer
+from .careful import careful
 from .lowering import Lowering
 
 Fields = dict[str, object]
@@ -38,7 +39,7 @@ class ArrayWriter(Writer):
         self.lowering = Lowering(self.statistics.signs)
 
     def stable(self, e: Expr) -> Expr:
-        return stabilised(self.lowering(e), Signs({}))
+        return stabilised(self.lowering(careful(e)), Signs({}))
 
     def reads(self, e: Expr) -> set[Symbol]:
         return set(self.lowering(e).free_symbols)
@@ -86,14 +87,14 @@ def write_functions(writer: ArrayWriter, record: Record) -> Fields:
         writer.x,
         family.support,
     )
-    scores = {u: _tidied(statistics.derivative(record.mean, u)) for u in record.unknowns}
+    scores = {u: neat(statistics.derivative(record.mean, u)) for u in record.unknowns}
     results = record.solutions if isinstance(record, Estimation) else record.updates
     needed = statistics.within(record.mean, *scores.values(), *results.values(), *record.needs)
     if fixed := [each for each in needed if not statistics.tied(each.term)]:
         write_statistics(writer, fixed)
     if moving := {each.symbol: each.term for each in needed if statistics.tied(each.term)}:
         doc = "The terms that hold an unknown. Their means, under these names, change as it does."
-        lines, texts = writer.prepare(map(writer.lowering.term, moving.values()))
+        lines, texts = writer.prepare(writer.lowering.term(careful(e)) for e in moving.values())
         lines += writer.returning(dict(zip(moving, texts, strict=True)))
         writer.define("terms", doc, moving.values(), lines)
     writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
@@ -116,10 +117,6 @@ def write_functions(writer: ArrayWriter, record: Record) -> Fields:
     )
 
 
-def _tidied(e: Expr) -> Expr:
-    return neat(e) if is_array(e) else e
-
-
 def _shaped(entries: Mapping[Symbol, Expr]) -> dict[Symbol, Expr]:
     """A 0 for an array is one of its shape."""
     return {
@@ -135,11 +132,11 @@ def _write_estimator(writer: ArrayWriter, record: Estimation) -> Fields:
         u for u in record.unknowns if every[u].entry == WORDS["real"] and not every[u].definite
     ]:
         doc = "The gradient of ln p(x) by each unknown with no bounds, which gives it a scale."
-        writer.table("slopes", doc, {u: _tidied(gradient(record.log_density, u)) for u in free})
+        writer.table("slopes", doc, {u: neat(gradient(record.log_density, u)) for u in free})
     if prior := record.prior:
         doc = "ln p of the unknowns" + ("." if prior.normalised else ", but for a constant.")
         writer.value("log_prior", doc, prior.log_density)
-        pulls = {u: _tidied(gradient(prior.log_density, u)) for u in record.unknowns}
+        pulls = {u: neat(gradient(prior.log_density, u)) for u in record.unknowns}
         writer.table("prior_scores", "Its gradient by each unknown.", pulls)
     return {"iterated": writer.names(record.equations), "unique": record.unique}
 

@@ -25,16 +25,17 @@ from ...algebra.arrays.nodes import (
     is_row,
     shape_of,
 )
-from ...algebra.arrays.normal import normal, transposed
+from ...algebra.arrays.normal import transposed
 from ...algebra.arrays.veil import Veil
 from ...algebra.signs import Signs
 from ...algebra.stable import call
 from ..printer import plain
+from .careful import LogSumExp
 
 _CALLS = {
     nodes.Transpose: "transpose", nodes.Diagonal: "diagonal", nodes.DiagonalOf: "diagonal_of",
     nodes.Eye: "eye", nodes.Ones: "ones", nodes.Total: "total", nodes.Product: "product",
-    nodes.MultiDigamma: "multidigamma",
+    nodes.MultiDigamma: "multidigamma", LogSumExp: "logsumexp",
 }  # fmt: skip
 
 
@@ -61,7 +62,7 @@ class Lowering:
             return call("det", self(e.args[0])) if general else sp.exp(self._log(e))
         if isinstance(e, sp.log) and (found := self._log(e.args[0])) is not None:
             return found
-        return self._at_zero(e) or e.func(*map(self, e.args))
+        return e.func(*map(self, e.args))
 
     def term(self, e: Expr) -> Expr:
         """A term to be averaged. An outer product is left to the sum, as its two vectors."""
@@ -89,6 +90,8 @@ class Lowering:
         if cut := _first_row(word):
             return call("outer", self._word(word[:cut]), self._word(transposed(word[cut:])))
         if isinstance(first, Inverse):
+            if (fitted := self._least_squares(word)) is not None:
+                return fitted
             lower = self._factor(first.args[0])
             if lower is not None and len(word) == 1:
                 return call("inverse", lower)
@@ -121,22 +124,24 @@ class Lowering:
                 return call("squared", call("whiten", lower, self(right)))
         return call("dot", self(left), self._word(word[1:]))
 
-    def _at_zero(self, e: Expr) -> Expr | None:
-        """Make 0·ln 0 zero, for an entry that may be on the end of its range."""
-        for factor in e.args if e.is_Mul and nodes.has_entries(e) else ():
-            if isinstance(factor, sp.log) and not (rest := e / factor).is_number:
-                inside = factor.args[0]
-                ends = (
-                    inside.xreplace({entry: end})
-                    for entry in nodes.scalars(inside)
-                    if isinstance(entry, Entry) and isinstance(entry.args[0], Array)
-                    for end in (entry.args[0].facts.lo, entry.args[0].facts.hi)
-                )
-                if 0 in ends and inside.as_coeff_Add()[0] == 1:
-                    return call("xlog1py", self(rest), self(inside - 1))
-                if inside.is_Function and self.veil.sign(normal(inside)) == 1:
-                    return call("xlogy", self(rest), self(inside))
-        return None
+    def _least_squares(self, word: Word) -> Expr | None:
+        """(AᵀMA)⁻¹AᵀM·rest, where M is positive definite or is not there."""
+        *head, design = factors(word[0].args[0])[1]
+        start, rest = word[1 : len(head) + 1], word[len(head) + 1 :]
+        if not (rest and tuple(head) == start and start[:1] == transposed((design,))):
+            return None
+        sides = [self(design), self._word(rest)]
+        for weight in head[1:]:
+            lower = self._factor(weight.args[0] if isinstance(weight, Inverse) else weight)
+            if lower is None or len(head) > 2:
+                return None
+            how = (
+                ("whiten", lower)
+                if isinstance(weight, Inverse)
+                else ("times", call("transpose", lower))
+            )
+            sides = [call(*how, side) for side in sides]
+        return call("least_squares", *sides)
 
 
 def _first_row(word: Word) -> int | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -12,14 +12,13 @@ from ...algebra.arrays.nodes import is_array
 from ...algebra.arrays.normal import gathered, grouped, normal, short, terms
 from ...algebra.arrays.veil import Veil
 from ...algebra.signs import Signs
-from ...families.arrays import Match, constant, recognise
+from ...families.arrays import constant, recognise
+from ...families.recognise import Match
 from ...model.domain import WORDS, Domain
 from ...model.space import domains
 from ...record.steps import N
-from ..conjugate import MOST_UNKNOWNS, Names, mentions
+from ..conjugate import MOST_UNKNOWNS, Names, Stages, integrated, mentions
 from ..problem import Problem
-
-Stages = list[tuple[Symbol, Match]]
 
 
 @dataclass(frozen=True)
@@ -34,20 +33,11 @@ class Found:
     log_mass: Expr
 
 
-def integrated(
-    kernel: Expr, box: Mapping[Symbol, Domain], signs: Signs
-) -> Iterator[tuple[Stages, Expr]]:
-    """Each order in which the variables can be recognised, and the log-mass that is then left."""
-    if not box:
-        yield [], kernel
-    for variable, domain in box.items():
-        rest = {other: box[other] for other in box if other != variable}
-        match = recognise(kernel, variable, domain, signs)
-        if match is None or any(need.has(*rest) for need in match.needs if rest):
-            continue
-        if (left := _log_mass(kernel, variable, match, signs)) is not None:
-            for later, log_mass in integrated(left, rest, signs):
-                yield [(variable, match), *later], log_mass
+def weighed(kernel: Expr, v: Symbol, domain: Domain, signs: Signs, _cut: bool) -> Match | None:
+    """A match with its log-mass, for `integrated`."""
+    match = recognise(kernel, v, domain, signs)
+    mass = match and _log_mass(kernel, v, match, signs)
+    return replace(match, log_mass=mass) if match and mass is not None else None
 
 
 def _log_mass(kernel: Expr, variable: Symbol, match: Match, signs: Signs) -> Expr | None:
@@ -68,7 +58,7 @@ def conjugacy(
         key=lambda u: (-mentions(problem, u), every[u].lo != -sp.oo or every[u].definite),
     )
     box, kernel = {u: every[u] for u in order}, gathered(N * problem.mean + log_prior)
-    for stages, _ in integrated(kernel, box, statistics.signs):
+    for stages, _ in integrated(kernel, box, statistics.signs, weighed):
         names, log_mass, named = _ArrayNames(statistics, mark, taken), kernel, []
         for unknown, match in stages:
             match = replace(match, values=names.parameters(match))

@@ -14,11 +14,10 @@ from ...algebra.arrays.nodes import (
     Total,
     Trace,
     Transpose,
-    is_array,
     is_column,
     scalars,
 )
-from ...algebra.arrays.normal import gathered, neat, normal, short, terms
+from ...algebra.arrays.normal import gathered, neat, normal, terms
 from ...algebra.forms import length
 from ...model.space import domains
 from ...record.estimation import Estimation
@@ -49,7 +48,7 @@ ZERO = sp.S.Zero
 def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
     """Continue the opening steps to the estimate."""
     statistics, objective = problem.statistics, gathered(problem.objective)
-    scores = {u: _tidied(statistics.derivative(objective, u)) for u in problem.unknowns}
+    scores = {u: neat(statistics.derivative(objective, u)) for u in problem.unknowns}
     steps = [s for u in problem.unknowns for s in differentiation(objective, u, statistics)]
     steps += _scores(problem, objective, scores)
     done = _eliminate(problem, objective)
@@ -59,12 +58,12 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
         needs = [word for need in root.needs for word in (", if ", need, " > 0")]
         steps.append(Step((*root.reason, *needs), lines, (Formula(unknown, root.value),)))
     for unknown in reversed(done):
-        results[unknown] = _tidied(statistics.substitute(done[unknown].value, results))
+        results[unknown] = neat(statistics.substitute(done[unknown].value, results))
     if changed := {u: results[u] for u in done if done[u].value.has(*done)}:
         lines = tuple(Line(Hat(u), value) for u, value in changed.items())
         steps.append(Step(("Substitute back",), lines, tuple(Formula(*f) for f in changed.items())))
     slopes = {
-        u: _tidied(statistics.substitute(score, results))
+        u: neat(statistics.substitute(score, results))
         for u, score in scores.items()
         if u not in done
     }
@@ -90,10 +89,6 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
         needs=tuple(need for root in done.values() for need in root.needs),
         steps=(*opening, *(map(of_the_posterior, steps) if problem.prior else steps)),
     )
-
-
-def _tidied(e: Expr) -> Expr:
-    return neat(e) if is_array(e) else min(sp.Add(*map(short, sp.Add.make_args(e))), e, key=length)
 
 
 def _multiplier(problem: Problem, unknown: Symbol) -> Symbol:
@@ -137,15 +132,18 @@ def _eliminate(problem: Problem, objective: Expr) -> dict[Symbol, Root]:
     statistics, every = problem.statistics, domains(problem.family)
     tied = {u for each in statistics.within(objective) for u in statistics.tied(each.term)}
     done: dict[Symbol, Root] = {}
+
+    def fixed(e: Expr) -> bool:
+        return not statistics.tied(e) and statistics.suffice(e)
+
     while True:
         options = []
         for u in (u for u in problem.unknowns if u not in tied and u not in done):
             root = solve(objective, u, every[u], statistics.signs, _multiplier(problem, u))
             if root is not None:
-                parts = (root.value, *root.needs)
-                alone = not any(statistics.tied(e) or not statistics.suffice(e) for e in parts)
+                alone = fixed(root.value)
                 # A root that may leave its domain as the other unknowns move could hide a maximum.
-                if alone or root.sure:
+                if (alone or root.sure) and all(map(fixed, root.needs)):
                     options.append(((not alone, -len(every[u].shape), length(root.value)), u, root))
         if not options:
             return done

@@ -20,9 +20,10 @@ from ...model.prior import Prior
 from ...record.inference import Closed, Inference, Named
 from ...record.steps import Bayes, Claim, Line, LogPosterior, N, Prose, Quantity, Step
 from ...runtime import ModelError
+from ..conjugate import integrated
 from ..posterior import defined, evidence, giving, is_of, needing
 from ..problem import LOGLIK, SAMPLE, Problem, density_of, listed, opening
-from .conjugate import Found, conjugacy, integrated
+from .conjugate import Found, conjugacy, weighed
 
 
 def derive(prior: Prior) -> Inference:
@@ -30,7 +31,7 @@ def derive(prior: Prior) -> Inference:
     problem = Problem.of(prior.family, prior.unknowns, prior)
     if (found := conjugacy(problem, prior.log_density)) is None:
         raise ModelError(
-            f"No conjugate form was found for this prior and the {prior.family.name} likelihood, "
+            f"No family of the catalogue is this prior times the {prior.family.name} likelihood, "
             "and a model with vectors or matrices has no quadrature. Use derive_map for the "
             "posterior's mode, or prior='conjugate'."
         )
@@ -137,7 +138,7 @@ class _Work:
         self, kernel: Expr, over: Mapping[Symbol, Domain], v: Symbol, domain: Domain, key: str
     ) -> tuple[Expr, Expr, Match | None] | None:
         """The log-density and the density of v, with the others integrated out; and its family."""
-        for _, log_density in integrated(kernel, over, self.signs):
+        for _, log_density in integrated(kernel, over, self.signs, weighed):
             if (match := recognise(log_density, v, domain, self.signs)) is None or match.needs:
                 log_density = with_logs_expanded(lemma(log_density, v), self.signs)
                 return log_density, sp.exp(log_density), None

@@ -40,7 +40,7 @@ def every_domain(family: Family) -> list[Domain]:
 
 
 def sized(spaces: Iterable[Domain], size: int) -> Member:
-    """Values of the sizes: the first is `size`, any other is less, and a total is 5."""
+    """Values of the sizes: the first is `size`, any other is less, and a total is more."""
     found: Member = {}
     spaces = list(spaces)
     for axis in (axis for domain in spaces for axis in domain.shape if axis.is_Symbol):
@@ -48,7 +48,7 @@ def sized(spaces: Iterable[Domain], size: int) -> Member:
     for domain in (each for each in spaces if each.total is not None):
         found |= {axis: max(found[axis], 2) for axis in domain.shape if axis.is_Symbol}
         if domain.total is not None and domain.total.is_Symbol:
-            found.setdefault(domain.total, 5)
+            found.setdefault(domain.total, size + 3)
     return {symbol: float(value) for symbol, value in found.items()}
 
 

@@ -13,7 +13,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...algebra.arrays import nodes
-from ...algebra.arrays.nodes import Each, Entry, is_array, is_column, shape_of
+from ...algebra.arrays.nodes import Each, Entry, is_array, is_column, is_square, shape_of
 from ...runtime.errors import ModelError
 from ..vocabulary import shown
 
@@ -58,7 +58,7 @@ def apply(name: str, args: Sequence[Expr], scalar: Apply) -> Expr:
         return _function(FUNCTIONS[name], args, scalar)
     if name in ("Add", "Mul"):
         return reduce(lambda a, b: (_sum if name == "Add" else _product)(a, b, scalar), args)
-    if name == "Pow" and len(args) == 2 and _is_square(args[0]):
+    if name == "Pow" and len(args) == 2 and is_square(args[0]):
         base, n = args
         if not (n.is_Integer and 0 < abs(n) <= MAX_POWER):
             raise ModelError(
@@ -67,10 +67,6 @@ def apply(name: str, args: Sequence[Expr], scalar: Apply) -> Expr:
             )
         return (nodes.Inverse(base) if n < 0 else base) ** abs(n)
     return _entrywise(name, args, scalar)
-
-
-def _is_square(e: Expr) -> bool:
-    return is_array(e) and len(set(shape_of(e))) == 1
 
 
 def _misfit(what: str, args: Sequence[Expr], advice: str) -> ModelError:
@@ -125,7 +121,7 @@ def _function(name: str, args: Sequence[Expr], scalar: Apply) -> Expr:
     if name == "transpose":
         return nodes.Transpose(first)
     square = {"inv": nodes.Inverse, "det": nodes.Det, "trace": nodes.Trace}
-    if _is_square(first) and name in (*square, "diag"):
+    if is_square(first) and name in (*square, "diag"):
         return square.get(name, nodes.DiagonalOf)(first)
     if is_column(first) and shape_of(first) == shape_of(last):
         if name in ("dot", "norm"):

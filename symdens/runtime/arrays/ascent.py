@@ -1,7 +1,7 @@
 """Newton's method with no Hessian: the curvature comes from differences along a few directions.
 
 So a step costs some passes over the data however many entries the unknowns have. Convergence needs
-a tiny step and negative curvature in every direction, so no plateau or saddle passes.
+a tiny step and a curvature well above the rounding, so a plateau does not pass.
 """
 
 from __future__ import annotations
@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic import Values
+from .linear import length, times
 from .surface import Charts, Surface, moved, point_of
 
-NUDGE = 1e-5
-FLAT = 1e-8  # a curvature that differences cannot tell from 0
-SETTLED, NOISY = 1e-11, 1e-7  # a last step, and one that may be last if rounding allows no shorter
+SETTLED, NOISY = 1e-11, 1e-5  # a last step, and the longest that rounding may excuse as one
 MOST_DIRECTIONS, MOST_STEPS = 60, 120
 
 
@@ -30,63 +29,71 @@ class Peak:
     converged: bool
 
 
-def _curvature(
-    surface: Surface, charts: Charts, slope: Any, first: Any, aim: float
-) -> tuple[Any, Any]:
-    """Lanczos's method: curvatures, and their axes, enough to solve for `first` to within `aim`."""
-    basis, images = [first / np.linalg.norm(first)], []
-    while True:
-        images.append((slope - surface.slope(moved(charts, NUDGE * basis[-1]))) / NUDGE)
-        axes, bent = np.array(basis), np.nan_to_num(np.array(images), posinf=0, neginf=0)
-        small = axes @ bent.T
-        bends, turns = np.linalg.eigh((small + small.T) / 2)
-        rest = bent[-1] - small[:, -1] @ axes
-        rest -= (axes @ rest) @ axes
-        left = np.linalg.norm(rest) * abs(turns[-1] @ (turns[0] / (np.abs(bends) + FLAT)))
-        if left <= aim or len(basis) == min(len(first), MOST_DIRECTIONS):
-            return bends, turns.T @ axes
-        basis.append(rest / np.linalg.norm(rest))
+class _Place:
+    """The slope at a point, its rounding, and the curvature that differences show there."""
+
+    def __init__(self, surface: Surface, values: Values, names: Values) -> None:
+        self.surface, self.charts = surface, surface.charts(values, names)
+        self.slope = surface.gradient(self.charts, values)
+        far = length(self.slope) > 0.03  # where no rounding matters
+        self.noise = 1e-12 if far else surface.brief.noise(self.charts)
+        self.nudge = float(np.clip(np.sqrt(self.noise), 1e-5, 1e-2))
+        self.flat = 10 * self.noise / self.nudge  # a curvature that cannot be told from 0
+
+    def curvature(self, first: Any, aim: float) -> tuple[Any, Any]:
+        """Lanczos's method: curvatures and their axes, enough to solve for `first` within `aim`."""
+        basis, images = [first / length(first)], []
+        while True:
+            beside = self.surface.slope(moved(self.charts, self.nudge * basis[-1]))
+            images.append(np.nan_to_num((self.slope - beside) / self.nudge, posinf=0, neginf=0))
+            axes = np.array(basis)
+            small = times(axes, np.transpose(images))
+            bends, turns = np.linalg.eigh((small + small.T) / 2)
+            rest = images[-1] - times(small[:, -1], axes)
+            rest -= times(times(axes, rest), axes)
+            left = length(rest) * abs(turns[-1] @ (turns[0] / (np.abs(bends) + self.flat)))
+            if left <= aim or len(basis) == min(len(first), MOST_DIRECTIONS):
+                return bends, times(turns.T, axes)
+            basis.append(rest / length(rest))
 
 
-def climb(surface: Surface, start: Values, radius: float = 1.0) -> Peak:
+def climb(surface: Surface, start: Values) -> Peak:
     """Ascend from a point."""
-    values, last, idle = surface.at(start), np.inf, 0
-    height = surface.height(values) if surface.fault(values) is None else -np.inf
+    values, radius, last, idle = surface.at(start), 1.0, np.inf, 0
+    height = surface.height(values)
     for _ in range(MOST_STEPS if np.isfinite(height) else 0):
-        charts = surface.charts(values, start)
-        slope = surface.gradient(charts, values)
-        if not np.isfinite(size := float(np.linalg.norm(slope))):
+        here = _Place(surface, values, start)
+        charts: Charts = here.charts
+        if not np.isfinite(size := length(here.slope)):
             break
         if size == 0:
             return Peak(start, point_of(charts), height, True)
-        bends, axes = _curvature(surface, charts, slope, slope, np.clip(size, 1e-4, 0.03))
-        pull = axes @ slope
+        bends, axes = here.curvature(here.slope, np.clip(size, 1e-3, 0.03))
+        pull = times(axes, here.slope)
         while True:
             along = pull / np.maximum(np.abs(bends), np.abs(pull) / radius + 1e-300)
-            step, gain = along @ axes, float(pull @ along)
-            length = float(np.abs(step).max())
-            newton = bool((bends * radius > np.abs(pull)).all())
-            point = point_of(moved(charts, step))
-            if newton and (length < SETTLED or last / 4 < length < NOISY):
+            step, gain = times(along, axes), float(pull @ along)
+            reach, point = float(np.abs(step).max()), point_of(moved(charts, step))
+            newton = bool((bends * radius > np.abs(pull)).all() and bends[0] > here.flat)
+            stuck = last / 4 < reach < min(NOISY, 100 * here.noise / bends[0])
+            if newton and (reach < SETTLED or stuck):
                 return Peak(start, point, height, True)
-            trial = surface.at(point)
-            level = surface.height(trial) if surface.fault(trial) is None else -np.inf
+            level = surface.height(trial := surface.at(point))
             # So near a maximum the rise is lost in rounding, and only the gradient can be trusted.
-            near = newton and length < 1e-3 and gain < 1e-7 and level > -np.inf
-            if (level > height or near) or length < NOISY:
+            near = newton and reach < 1e-2 and gain < 1e-9 + 100 * here.noise
+            if (better := level > height or (near and level > -np.inf)) or reach < 1e-9:
                 break
             radius = float(np.abs(along).max()) / 4
         idle = idle + 1 if gain < 1e-9 else 0
-        if idle > 6 or not (level > height or near):
+        if idle > 8 or not better:
             break
-        values, height, last = trial, level, length if newton else np.inf
+        values, height, last = trial, level, reach if newton else np.inf
         radius = min(max(radius, 3 * float(np.abs(along).max())), 3 * np.sqrt(len(step)))
     return Peak(start, {name: values[name] for name in start}, height, False)
 
 
 def is_summit(surface: Surface, point: Values) -> bool:
-    """Whether the surface bends down in every direction, those that no gradient took included."""
-    charts = surface.charts(values := surface.at(point), point)
-    slope = surface.gradient(charts, values)
-    first = np.random.default_rng(0).standard_normal(len(slope))
-    return not len(slope) or bool(_curvature(surface, charts, slope, first, 1e-4)[0][0] > FLAT)
+    """Whether it bends down along the directions that a random one leads to: so, no saddle."""
+    here = _Place(surface, surface.at(point), point)
+    first = np.random.default_rng(0).standard_normal(len(here.slope))
+    return not len(first) or bool(here.curvature(first, 1e-4)[0][0] > here.flat)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import helmert
+from scipy.linalg import eigh, helmert
 
 from ..arithmetic import FLOAT
 from ..coordinates import bounded, unbounded
 from ..interval import Interval
-from .linear import cholesky
+from .linear import cholesky, gram, length, times
 from .space import Space
+
+GRAIN = 4e-15
 
 
 class Chart(ABC):
@@ -20,6 +23,11 @@ class Chart(ABC):
 
     value: Any
     size: int
+
+    @property
+    def grain(self) -> float:
+        """A step that changes the last digits of the value, and no more."""
+        return GRAIN
 
     @abstractmethod
     def moved(self, step: Any) -> Chart:
@@ -34,14 +42,13 @@ class Chart(ABC):
         """The rate at which the value changes along a step."""
 
 
-def chart(space: Space, value: Any, axes: Any = None) -> Chart:
-    """`axes` are the unit steps of an unbounded value: a matrix, or a length for each entry."""
+def chart(space: Space, value: Any) -> Chart:
     if space.definite:
         return Cone(cholesky(value))
     if space.total is not None:
         return _Simplex(value)
     if space.free:
-        return _Flat(value, np.fmax(np.abs(np.ravel(value)), 1) if axes is None else axes)
+        return Flat(value, np.fmax(np.abs(np.ravel(value)), 1))
     return _Box(space.interval, value)
 
 
@@ -49,7 +56,7 @@ class Cone(Chart):
     """F·exp(A)·Fᵀ for a symmetric A, where the value is F·Fᵀ."""
 
     def __init__(self, frame: Any) -> None:
-        self.frame, self.value, rows = frame, frame @ frame.T, len(frame)
+        self.frame, self.value, rows = frame, gram(frame.T), len(frame)
         self.upper, self.size = ~np.tri(rows, k=-1, dtype=bool), rows * (rows + 1) // 2
         self.lengths = np.where(np.eye(rows), 1, np.sqrt(2))[self.upper]
 
@@ -60,16 +67,16 @@ class Cone(Chart):
 
     def moved(self, step: Any) -> Chart:
         half = self._symmetric(step) / 2
-        if np.linalg.norm(step) < 1e-3:
-            return Cone(self.frame + self.frame @ (half + half @ half / 2))
-        rates, axes = np.linalg.eigh(half)
-        return Cone(self.frame @ (axes * np.exp(rates)) @ axes.T)
+        if length(step) < 1e-3:
+            return Cone(self.frame + times(self.frame, half + gram(half) / 2))
+        rates, axes = eigh(half, driver="evd", check_finite=False)
+        return Cone(times(self.frame, gram((axes * np.exp(rates / 2)).T)))
 
     def pulled(self, gradient: Any) -> Any:
-        return (self.frame.T @ gradient @ self.frame)[self.upper] * self.lengths
+        return times(self.frame.T, times(gradient, self.frame))[self.upper] * self.lengths
 
     def pushed(self, step: Any) -> Any:
-        return self.frame @ self._symmetric(step) @ self.frame.T
+        return times(self.frame, times(self._symmetric(step), self.frame.T))
 
 
 class _Simplex(Chart):
@@ -78,11 +85,15 @@ class _Simplex(Chart):
     def __init__(self, value: Any) -> None:
         self.value, self.inner = value, value[:, 0] > 0
         self.size = int(self.inner.sum()) - 1
-        self.axes = np.zeros((len(value), self.size))
-        self.axes[self.inner] = helmert(self.size + 1).T
+
+    @cached_property
+    def axes(self) -> Any:
+        axes = np.zeros((len(self.value), self.size))
+        axes[self.inner] = helmert(self.size + 1).T
+        return axes
 
     def moved(self, step: Any) -> Chart:
-        weights = self.value * np.exp(self.axes @ step)[:, None]
+        weights = self.value * np.exp(times(self.axes, step))[:, None]
         return _Simplex(weights / weights.sum())
 
     def _along(self, rates: Any) -> Any:
@@ -90,28 +101,35 @@ class _Simplex(Chart):
         return flows - self.value * flows.sum()
 
     def pulled(self, gradient: Any) -> Any:
-        return self._along(gradient)[:, 0] @ self.axes
+        return times(self._along(gradient)[:, 0], self.axes)
 
     def pushed(self, step: Any) -> Any:
-        return self._along((self.axes @ step)[:, None])
+        return self._along(times(self.axes, step)[:, None])
 
 
-class _Flat(Chart):
+class Flat(Chart):
+    """`axes` are the unit steps: the columns of a matrix, or a length for each entry."""
+
     def __init__(self, value: Any, axes: Any) -> None:
         self.value, self.axes, self.size = value, axes, np.size(value)
 
+    @property
+    def grain(self) -> float:
+        lengths = self.axes.diagonal() if self.axes.ndim == 2 else self.axes
+        return max(GRAIN, 4e-16 * float(np.abs(np.ravel(self.value) / lengths).max()))
+
     def moved(self, step: Any) -> Chart:
-        return _Flat(self.value + self.pushed(step), self.axes)
+        return Flat(self.value + self.pushed(step), self.axes)
 
     def pulled(self, gradient: Any) -> Any:
         return (
-            np.ravel(gradient) @ self.axes
+            times(np.ravel(gradient), self.axes)
             if self.axes.ndim == 2
             else np.ravel(gradient) * self.axes
         )
 
     def pushed(self, step: Any) -> Any:
-        change = self.axes @ step if self.axes.ndim == 2 else self.axes * step
+        change = times(self.axes, step) if self.axes.ndim == 2 else self.axes * step
         return change.reshape(np.shape(self.value))[()]
 
 

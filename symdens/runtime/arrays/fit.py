@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic import FLOAT
+from ..arithmetic import FLOAT, Values
 from ..data import as_floats
-from ..errors import DataError, NoSolutionError
+from ..errors import DataError
 from ..result import Fit, Status
 from .ascent import Peak
+from .failure import movement, no_maximum
 from .model import Model
 from .rows import Rows
 from .search import search
@@ -41,17 +42,18 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
 
     peaks = search(surface) if model.iterated else [Peak({}, {}, 0.0, True)]
     if (best := next((peak for peak in peaks if peak.converged), None)) is None:
-        raise NoSolutionError(_no_maximum(surface, peaks[0]))
+        raise no_maximum(surface, peaks[0])
     values = surface.at(best.point)
     loglik = float(np.sum(rows.size * FLOAT.call(model.mean_loglik, values)))
-    if surface.fault(values) or not np.isfinite(loglik):
-        raise NoSolutionError(_no_maximum(surface, best))
+    fault = surface.fault(values) or _made_of_rounding(surface, values)
+    if fault or not np.isfinite(loglik):
+        raise no_maximum(surface, best, fault)
 
     status: Status = "global" if model.unique else "best_found"
     note, names = "", [each.name for each in model.unknowns]
     if peaks[0].height > best.height + TIE:
         status = "local"
-        note = f"a local maximum: the {model.goal} is higher as {_movement(surface, peaks[0])}"
+        note = f"a local maximum: the {model.goal} is higher {movement(surface, peaks[0])}"
     elif edges := [n for n, space in surface.spaces.items() if _on_an_end(space, values[n])]:
         labels = " and ".join(model[name].label for name in edges)
         status, note = "boundary", f"on the edge of the range of {labels}"
@@ -75,41 +77,24 @@ def _on_an_end(space: Any, value: Any) -> bool:
     return bool(np.any((value == space.interval.lo) | (value == space.interval.hi)))
 
 
-def _no_maximum(surface: Surface, peak: Peak) -> str:
-    model, values = surface.model, surface.at(peak.point)
-    fault, (rows, columns) = surface.fault(values), surface.probe.x.shape[1:]
-    advice = "Use more varied data, declare a parameter known, or add a prior"
-    if model.log_prior:
-        advice = "Use more data, or a prior that falls to 0 at the edges of its range"
-    if fault in model.conditions:
-        reason = f"that needs {fault}"
-    elif fault is None:
-        reason = f"it keeps rising, or is level, as {_movement(surface, peak)}"
-    elif model[fault].space.definite:
-        few = columns == 1 and values["N"] <= rows
-        cause = f"{values['N']:g} observation(s) are too few for {rows} dimensions"
-        cause = cause if few else "some combination of the entries does not vary, beyond rounding"
-        reason = f"the scatter matrix that gives {model[fault].label} is singular, since {cause}"
-    elif np.isnan(values[fault]).any():
-        reason = f"the equations for {model[fault].label} are singular"
-    else:
-        reason = f"it keeps rising as {model[fault].label} runs to the edge of its range"
-    return f"The {model.name} {model.goal} has no maximum for these data: {reason}. {advice}."
-
-
-def _movement(surface: Surface, peak: Peak) -> str:
-    """The unknown that went furthest, in e-folds, and where to."""
-    moves = []
-    for name, end in peak.point.items():
-        space, start, label = surface.spaces[name], peak.start[name], surface.model[name].label
-        if space.definite:
-            folds = np.log(np.abs(np.linalg.eigvals(np.linalg.solve(start, end))))
-            moves.append((np.ptp(folds) + np.abs(folds).max(), f"{label} becomes singular"))
-        else:
-            anchor = space.interval.lo if np.isfinite(space.interval.lo) else 0
-            folds = np.ravel(np.log(np.abs(end - anchor) / np.abs(start - anchor)))
-            most = np.nan_to_num(folds)[np.nan_to_num(np.abs(folds)).argmax()]
-            endless = most > 0 and space.interval.hi == np.inf
-            goal = "infinity" if endless else "the edge of its range"
-            moves.append((most if endless or not space.free else 0, f"{label} runs to {goal}"))
-    return max(((abs(size), words) for size, words in moves), default=(0, "the unknowns move"))[1]
+def _made_of_rounding(surface: Surface, values: Values) -> str | None:
+    """An unknown, such as the variance left by an exact fit, that the last digits of data make."""
+    model = surface.model
+    statistics = {
+        n: v for n, v in surface.values.items() if n not in (*model.known, *model.sizes, "N")
+    }
+    if not model.solution or all(np.all(value) for value in statistics.values()):
+        return None  # with a spread in the data, a variance is no less than that
+    rng, point = np.random.default_rng(0), {name: values[name] for name in model.iterated}
+    for _ in range(3):
+        jittered = {
+            n: v * (1 + 2e-15 * rng.standard_normal(np.shape(v))) for n, v in statistics.items()
+        }
+        there = surface.at(point | jittered)
+        for name, space in surface.spaces.items():
+            old, new = (
+                np.diagonal(v[name]) if space.definite else v[name] for v in (values, there)
+            )
+            if not space.free and np.any(np.abs(new - old) > 1e-3 * np.abs(old)):
+                return name
+    return None

@@ -124,8 +124,8 @@ class Model(Generated):
         sizes = _Sizes(self, given)
         if x is not None and len(x):
             sizes.learn("Each observation", self.support, x.shape[1:])
-            if isinstance(total := self.support.total, str) and np.isfinite(x[0].sum()):
-                sizes.found.setdefault(total, np.float64(x[0].sum()))
+            if isinstance(total := self.support.total, str) and total not in sizes.found:
+                sizes.found[total] = _common_total(x)
         arrays = {
             each: _floats(each, given.get(each.name, given.get(each.label))) for each in wanted
         }
@@ -181,6 +181,18 @@ class Model(Generated):
                 "infinite. Correct it, or choose another family."
             )
         raise DataError("No float can hold the statistics of these data. Change their units.")
+
+
+def _common_total(x: Any) -> Any:
+    """That of every row which has no missing entry."""
+    totals = x.sum(1)
+    rows = np.flatnonzero(np.isfinite(totals))
+    for k in rows[totals[rows] != totals[rows[:1]]][:1]:
+        raise DataError(
+            f"The entries of data[{k}] add up to {totals[k]:.15g}, not to {totals[rows[0]]:.15g} "
+            f"as those of data[{rows[0]}] do. Give every row the same total."
+        )
+    return totals[rows[0]] if len(rows) else np.float64(1)
 
 
 def _floats(parameter: Parameter, value: Any) -> Any:

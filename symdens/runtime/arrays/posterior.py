@@ -12,7 +12,8 @@ import numpy as np
 from .. import distribution as scalar
 from ..arithmetic import FLOAT, Formula, Values, arguments
 from ..data import as_floats
-from ..errors import DataError, NoSolutionError, SymdensError
+from ..errors import DataError, NoSolutionError
+from ..unknowns import each_of, no_evidence, one_of, tails
 from .distribution import Distribution
 from .model import Model, Parameter
 from .space import Space
@@ -55,7 +56,7 @@ class Posterior:
             if not space.has(value):
                 raise NoSolutionError(
                     f"The posterior is improper or degenerate. {space.fault(each.label, value)}. "
-                    "Use a proper prior, or more data."
+                    "Use more data, or a proper prior on their scale."
                 )
             self._values[each.name] = space.exact(value)
 
@@ -95,9 +96,7 @@ class Posterior:
         try:
             prior = infer(self._model, [], self.constants)
         except NoSolutionError:
-            raise NoSolutionError(
-                "The prior is improper, so the data have no evidence under it. Use a proper prior."
-            ) from None
+            raise no_evidence() from None
         return self._log_mass - prior._log_mass
 
     def _distribution(
@@ -120,13 +119,9 @@ class Posterior:
 
     def marginal(self, name: str | None = None) -> Any:
         """The distribution of one unknown; if there is only one, it need not be named."""
-        unknowns = self._model.unknowns
-        found = [each for each in unknowns if name in (each.name, each.label, None)]
-        if len(found) != 1:
-            raise SymdensError(f"Name one of the unknowns: {', '.join(p.label for p in unknowns)}.")
-        if (key := found[0].name) not in self._marginals:
+        if (key := (found := one_of(self._model.unknowns, name)).name) not in self._marginals:
             formula = self._formulas.marginals.get(key)
-            self._marginals[key] = self._distribution(key, found[0].space, formula, self._values)
+            self._marginals[key] = self._distribution(key, found.space, formula, self._values)
             self._marginals[key].recipe = Posterior.marginal, (self, key)
         return self._marginals[key]
 
@@ -140,29 +135,20 @@ class Posterior:
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         """The ends that leave out equal tails of each entry; NaN off the diagonal of a matrix."""
-        if not 0 < level < 1:
-            raise SymdensError(
-                f"The level is {level!r}, but must lie between 0 and 1, as 0.95 does."
-            )
+        low, high = tails(level)
 
         def end(each: Parameter, q: float) -> Any:
             marginal = self.marginal(each.name)
             return marginal.quantile(q) if each.space.shape else float(marginal.ppf(q))
 
-        return {
-            p.label: (end(p, (1 - level) / 2), end(p, (1 + level) / 2))
-            for p in self._model.unknowns
-        }
+        return {p.label: (end(p, low), end(p, high)) for p in self._model.unknowns}
 
     @np.errstate(all="ignore")
     def logpdf(self, /, **point: Any) -> Any:
         """The joint log-density; pass each unknown by name, as one value or as a stack of them."""
         unknowns = self._model.unknowns
-        given = {p: point.get(p.name, point.get(p.label)) for p in unknowns}
-        if len(point) != len(unknowns) or any(value is None for value in given.values()):
-            raise SymdensError(f"Pass each unknown by name: {', '.join(p.label for p in given)}.")
         spaces = {each.name: each.space.at(self._known) for each in unknowns}
-        arrays = {each.name: as_floats(value) for each, value in given.items()}
+        arrays = {name: as_floats(value) for name, value in each_of(unknowns, point).items()}
         outers = {n: a.shape[: max(a.ndim - len(spaces[n].shape), 0)] for n, a in arrays.items()}
         for name in (n for n in arrays if arrays[n].shape != outers[n] + spaces[n].shape):
             raise DataError(f"{name} has the shape {arrays[name].shape}, not {spaces[name].shape}.")

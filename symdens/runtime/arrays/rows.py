@@ -10,7 +10,7 @@ import numpy as np
 from ..arithmetic import Values
 from ..blocks import BLOCK, in_blocks
 from ..errors import DataError
-from .linear import Outer
+from .linear import Outer, times
 
 Term = Callable[[Any], Any]
 WIDEST = 1e140  # of a spread, and its inverse is the least, so that floats hold the square
@@ -56,6 +56,7 @@ class Rows:
         return self._centred(term, lambda d: np.einsum("ki,ki->i", d, d)[:, None], np.square)
 
     def _centred(self, term: Term, squares: Term, square: Term) -> tuple[Any, Any]:
+        # This is one pass with nothing between, and NumPy's BLAS lets the blocks' threads run.
         probe = term(self.x[:: self.size // 32 + 1])[:, :, 0]
         origin = probe[0] + (probe - probe[0]).mean(0) if self.size else probe.sum(0)
         widths = np.abs(probe - origin).max(0, initial=0)
@@ -65,11 +66,11 @@ class Rows:
             )
         for _ in range(2):
             # NumPy subtracts one long row several times faster than many short ones.
-            tiled, ones = np.tile(origin, rows := min(self.step, self.size)), np.ones(rows)
+            tiled, ones = np.tile(origin, rows := min(self.step, self.size)), np.ones((rows, 1))
 
             def sums(x: Any, tiled: Any = tiled, ones: Any = ones) -> tuple[Any, Any]:
                 d = (term(x).ravel() - tiled[: len(x) * probe.shape[1]]).reshape(-1, probe.shape[1])
-                return (ones[: len(d)] @ d)[:, None], squares(d)
+                return d.T @ ones[: len(d)], squares(d)
 
             shift, spread = map(self._averaged, zip(*self.each(sums), strict=True))
             origin, spread = origin + shift[:, 0], spread - square(shift)
@@ -82,6 +83,6 @@ class Rows:
 
 def _summed(term: Any) -> Any:
     if isinstance(term, Outer):
-        return term.left[:, :, 0].T @ term.right[:, :, 0]
+        return times(term.left[:, :, 0].T, term.right[:, :, 0])
     count, rows, columns = term.shape
-    return (np.ones(count) @ term.reshape(count, rows * columns)).reshape(rows, columns)
+    return times(term.reshape(count, rows * columns).T, np.ones((count, 1))).reshape(rows, columns)

@@ -152,19 +152,37 @@ class Independent(Shape):
         return np.array([[each.mean()] for each in self._entries])
 
     def cov(self) -> Any:
-        return np.diag([each.var() for each in self._entries])
+        return diagonal(self.var())
+
+    def var(self) -> Any:
+        return np.array([[each.var()] for each in self._entries])
 
     def quantile(self, q: float) -> Any:
         return np.array([[each.ppf(q)] for each in self._entries])
 
 
-def _of_shares(shares: Any) -> Any:
-    """The covariance of one draw among categories."""
-    return diagonal(shares) - outer(shares, shares)
+class _Shares(Shape):
+    """Entries with a fixed total, which vary as those of one draw among categories do."""
+
+    @abstractmethod
+    def _moments(self) -> tuple[Any, Any, Any]:
+        """The mean shares, the total, and the covariance over that of one draw."""
+
+    def mean(self) -> Any:
+        shares, whole, _ = self._moments()
+        return whole * shares
+
+    def var(self) -> Any:
+        shares, _, spread = self._moments()
+        return spread * shares * (1 - shares)
+
+    def cov(self) -> Any:
+        shares, _, spread = self._moments()
+        return spread * (diagonal(shares) - outer(shares, shares))
 
 
 @dataclass(frozen=True)
-class Dirichlet(Shape):
+class Dirichlet(_Shares):
     """The log-density is Σ (αᵢ − 1)·ln xᵢ."""
 
     alpha: Any
@@ -172,18 +190,15 @@ class Dirichlet(Shape):
     def draws(self, count: int, rng: Any) -> Any:
         return rng.dirichlet(self.alpha[:, 0], count)[..., None]
 
-    def mean(self) -> Any:
-        return self.alpha / total(self.alpha)
-
-    def cov(self) -> Any:
-        return _of_shares(self.mean()) / (total(self.alpha) + 1)
+    def _moments(self) -> tuple[Any, Any, Any]:
+        return self.alpha / total(self.alpha), 1, 1 / (total(self.alpha) + 1)
 
     def quantile(self, q: float) -> Any:
         return sc.betaincinv(self.alpha, total(self.alpha) - self.alpha, q)
 
 
 @dataclass(frozen=True)
-class Multinomial(Shape):
+class Multinomial(_Shares):
     """The log-density is Σ xᵢ·ln pᵢ − ln xᵢ!."""
 
     n: Any
@@ -192,15 +207,12 @@ class Multinomial(Shape):
     def draws(self, count: int, rng: Any) -> Any:
         return rng.multinomial(int(self.n), self.p[:, 0], count)[..., None]
 
-    def mean(self) -> Any:
-        return self.n * self.p
-
-    def cov(self) -> Any:
-        return self.n * _of_shares(self.p)
+    def _moments(self) -> tuple[Any, Any, Any]:
+        return self.p, self.n, self.n
 
 
 @dataclass(frozen=True)
-class Polya(Shape):
+class Polya(_Shares):
     """The log-density is Σ ln Γ(xᵢ + αᵢ) − ln xᵢ!."""
 
     n: Any
@@ -209,11 +221,9 @@ class Polya(Shape):
     def draws(self, count: int, rng: Any) -> Any:
         return rng.multinomial(int(self.n), rng.dirichlet(self.alpha[:, 0], count))[..., None]
 
-    def mean(self) -> Any:
-        return self.n * Dirichlet(self.alpha).mean()
-
-    def cov(self) -> Any:
-        return self.n * (self.n + total(self.alpha)) * Dirichlet(self.alpha).cov()
+    def _moments(self) -> tuple[Any, Any, Any]:
+        weight = total(self.alpha)
+        return self.alpha / weight, self.n, self.n * (self.n + weight) / (1 + weight)
 
 
 @dataclass(frozen=True)

@@ -102,9 +102,10 @@ class Space:
             return f"The entries of {name} add up to {value.sum():.15g}, not to {self.total}"
         if not _symmetric(value[None])[0]:
             return f"{name} is not symmetric"
-        least = np.linalg.eigvalsh(value)[0]
+        least, most = np.linalg.eigvalsh(value)[[0, -1]]
         return (
-            f"{name} is not positive definite beyond rounding: its least eigenvalue is {least:.3g}"
+            f"{name} is not positive definite beyond rounding: its eigenvalues run from "
+            f"{least:.3g} to {most:.3g}"
         )
 
     def accept(self, name: str, value: Any) -> Any:

@@ -12,7 +12,7 @@ from ..errors import NoSolutionError
 from .charts import Cone
 from .density import distribution
 from .distribution import Distribution
-from .linear import cholesky, diagonal_of, outer, whiten
+from .linear import diagonal_of, length, outer, times
 from .surface import Charts, Surface, moved, parts
 
 MOST_COORDINATES = 3000
@@ -33,19 +33,14 @@ class Uncertainty:
 
     @cached_property
     def _nudge(self) -> float:
-        """A step whose error of truncation is that of the rounding of the estimate itself."""
-        sizes = [
-            np.abs(each.value).max() / np.abs(each.pushed(np.ones(each.size))).max()
-            for each in self._charts.values()
-            if each.size
-        ]
-        return float(np.cbrt(1e-15 * max([1, *sizes])))
+        """A step whose error of truncation is that of its rounding."""
+        return float(np.cbrt(self.surface.brief.noise(self._charts)))
 
-    def _information(self, direction: Any) -> Any:
+    def _information(self, direction: Any, nudge: float) -> Any:
         """The information times a vector of coordinates."""
-        down, up = (moved(self._charts, side * self._nudge * direction) for side in (-1, 1))
+        down, up = (moved(self._charts, side * nudge * direction) for side in (-1, 1))
         slopes = self.surface.slope(down) - self.surface.slope(up)
-        return slopes * self.surface.values["N"] / (2 * self._nudge)
+        return slopes * self.surface.values["N"] / (2 * nudge)
 
     def _within(self, names: list[str]) -> Any:
         return np.concatenate([np.full(c.size, name in names) for name, c in self._charts.items()])
@@ -58,15 +53,43 @@ class Uncertainty:
                 f"That needs the information between {count} free entries, and the limit is "
                 f"{MOST_COORDINATES}. Declare a parameter known, or refit on resampled rows."
             )
-        units = (np.arange(len(inside)) == i for i in np.flatnonzero(inside))
-        matrix = np.array([self._information(1.0 * unit)[inside] for unit in units])
-        steps = whiten(cholesky((matrix + matrix.T) / 2), np.eye(count)) if count else np.eye(0)
+        steps = self._whitening(inside) if count else np.eye(0)
         charts, found = {name: self._charts[name] for name in names}, {}
         for name, each in charts.items():
             columns = [np.ravel(each.pushed(parts(charts, step)[name])) for step in steps]
             rows = np.reshape(columns, (count, np.size(each.value))).T
             found[name] = np.where(np.any(rows != 0, axis=1, keepdims=True), rows, np.nan)
         return found
+
+    def _whitening(self, inside: Any) -> Any:
+        """Steps, as rows, whose information is the identity.
+
+        Where unknowns are strongly coupled, the differences are taken again along the last steps.
+        """
+        steps, direction, n = np.eye(inside.sum()), np.zeros(len(inside)), self.surface.values["N"]
+        mixture = np.random.default_rng(0).standard_normal(len(steps)) / np.sqrt(len(steps))
+
+        def image(step: Any, nudge: float) -> Any:
+            direction[inside] = step
+            return times(steps, self._information(direction, nudge)[inside] / n)
+
+        for _ in range(4):
+            # Along a curved ridge a shorter difference is better, until rounding takes over.
+            nudges = self._nudge / 4.0 ** np.arange(6)
+            trials = [image(times(mixture, steps), nudge) for nudge in nudges]
+            errors = np.nan_to_num(np.abs(np.diff(trials, axis=0)).max(1), nan=np.inf)
+            matrix = np.array([image(step, nudges[errors.argmin()]) for step in steps])
+            if not np.isfinite(matrix).all():
+                break
+            bends, turns = np.linalg.eigh((matrix + matrix.T) / 2)
+            turns = (turns / np.sqrt(np.fmax(np.abs(bends), 1e-10 * bends[-1]))).T
+            steps, error = turns @ steps, max(np.abs(matrix - matrix.T).max(), errors.min())
+            if bends[0] > max(1e-3 * bends[-1], 1e-3, 1e6 * error):
+                return steps / np.sqrt(n)
+        raise NoSolutionError(
+            "The information is singular, or too near it for floats, so there are no standard "
+            "errors. Declare a parameter known, or centre and scale the data."
+        )
 
     def _alone(self, name: str) -> Any:
         """A matrix's variances, if it is independent of the rest and alike in every direction."""
@@ -75,7 +98,7 @@ class Uncertainty:
         step = self._within([name]) * np.random.default_rng(0).standard_normal(
             len(self._within([]))
         )
-        image = self._information(step := step / np.linalg.norm(step))
+        image = self._information(step := step / length(step), self._nudge)
         if not np.linalg.norm(image - (size := image @ step) * step) < 1e-8 * size:
             return None
         return (each.value**2 + outer(own := diagonal_of(each.value), own)) / (2 * size)

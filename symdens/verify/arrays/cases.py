@@ -72,6 +72,8 @@ def scattered(family: Family, member: Member, count: int, seed: int = 0) -> Tria
     points = np.reshape(
         [space.drawn(support, rng) for _ in range(count)], (-1, *space.shape(support))
     )
+    if support.integer and support.total is None and support.lo_closed:
+        points[-1] = float(support.lo)  # a corner, which may have a term of its own
     whole = np.round(2 * points) + 0.0
     plain = (
         support.total is None and not support.definite and interval(support).contains(whole).all()

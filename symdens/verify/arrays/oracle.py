@@ -9,7 +9,6 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from ...algebra.arrays.evaluate import evaluator
-from ...algebra.evaluate import Undefined
 from ...model.arrays.space import directions, explicit
 from ...model.space import domains, interval
 from ...model.statistics import Statistic
@@ -116,7 +115,11 @@ class ArrayOracle(Oracle):
             if isinstance(value, str):
                 return value
             if np.ndim(value) == 0:
-                return str(self.c.nstr(self.c.convert(value), digits).removesuffix(".0"))
+                return str(
+                    self.c.nstr(self.c.chop(self.c.convert(value), 1e-60), digits).removesuffix(
+                        ".0"
+                    )
+                )
             rows = value[:, 0] if np.shape(value)[1:] == (1,) else value
             return f"[{', '.join(text(row, digits) for row in rows)}]"
 
@@ -127,14 +130,6 @@ class ArrayOracle(Oracle):
         return Counterexample(
             tuple(map(text, data)), named, text(claimed, digits), text(actual, digits)
         )
-
-    def value_or_text(
-        self, e: Expr, statistics: Iterable[Statistic], data: Data, params: Values
-    ) -> Any:
-        try:
-            return self.with_statistics(e, statistics, data, params)
-        except Undefined:
-            return "no real number"
 
 
 def tangent(gradient: Any, unknown: Symbol, oracle: Oracle) -> Any:

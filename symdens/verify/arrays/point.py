@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.arrays.space import as_given
+from ...model.arrays.space import Member, as_given, describe
 from ...record.estimation import Estimation
 from ...record.verdicts import Reference, Verdict
 from .. import simulation
@@ -20,7 +20,7 @@ from ..claims import ENOUGH, consequence, read_estimate
 from .cases import Case, draws, given, members, scattered, solve, solved
 from .oracle import ArrayOracle
 from .steps import Judge
-from .whole import ArrayVerifier
+from .whole import ArrayVerifier, decided, within
 
 REPLICATES, SIZE = 20, 1000
 
@@ -38,18 +38,30 @@ class PointVerifier(ArrayVerifier):
 
     @cached_property
     def references(self) -> list[Reference]:
-        return [self._with_estimate(self.reference(case.trial), case) for case in self.cases]
+        pairs = zip(self.cases, self._covs, strict=True)
+        return [self._with_estimate(self.reference(case.trial), case, cov) for case, cov in pairs]
 
-    def _with_estimate(self, expected: Reference, case: Case) -> Reference:
+    @cached_property
+    def _covs(self) -> list[Any]:
+        """For each case, the inverse of the information, between all entries of the unknowns."""
+        oracle, found = self.oracle, []
+        for case in self.cases:
+            flat, entries = oracle.flattened(case.estimate, self.record.unknowns)
+            cov = -np.array((oracle.hessian(case.data, flat, entries) ** -1).tolist(), dtype=float)
+            moves = {u: oracle.moves(u, flat) for u in self.record.unknowns}
+            rows = [
+                np.hstack([np.ravel(own.get(entry, 0 * flat[u])) for u, own in moves.items()])
+                for entry in entries
+            ]
+            found.append(np.transpose(rows).astype(float) @ cov @ np.array(rows, float))
+        return found
+
+    def _with_estimate(self, expected: Reference, case: Case, cov: Any) -> Reference:
         oracle, unknowns, domains = self.oracle, self.record.unknowns, self.record.family.params
-        flat, entries = oracle.flattened(case.estimate, unknowns)
-        cov = -np.array((oracle.hessian(case.data, flat, entries) ** -1).tolist(), dtype=float)
-        stderr = {}
+        errors, stderr = iter(np.sqrt(cov.diagonal())), {}
         for u in unknowns:
-            moves = oracle.moves(u, flat)
-            rows = np.array([np.ravel(moves.get(e, 0 * flat[u])) for e in entries], dtype=float)
-            errors = np.sqrt(np.einsum("ai,ab,bi->i", rows, cov, rows))
-            stderr[u.name] = as_given(domains[u.name], errors.reshape(np.shape(flat[u])))
+            own = np.fromiter(errors, float, np.size(case.estimate[u]))
+            stderr[u.name] = as_given(domains[u.name], own.reshape(np.shape(case.estimate[u])))
         return replace(
             expected,
             estimate={u.name: as_given(domains[u.name], case.estimate[u]) for u in unknowns},
@@ -63,7 +75,16 @@ class PointVerifier(ArrayVerifier):
     def _fit(self) -> Verdict:
         if not self.record.unique and any(case.fit.status == "global" for case in self.cases):
             return Verdict("refuted", "The status global is not derived.")
-        return self.values["fit"]
+        covs = (
+            within("cov", case.trial.member, case.fit.cov, (cov, 1e-7 * np.abs(cov).max()))
+            for case, cov in zip(self.cases, self._covs, strict=True)
+        )
+        verdict = decided([self.values["fit"], *covs])
+        # At the smallest size some models cannot be identified, but a refusal may also be a fault.
+        missed = [m for m in self.members if not any(_same(m, c.trial.member) for c in self.cases)]
+        if verdict.ok and (len(missed) > 1 or any(_same(m, self.members[-1]) for m in missed)):
+            return Verdict("undecided", f"No test sample has a maximum at {describe(missed[-1])}.")
+        return verdict
 
     def _recovery(self) -> Verdict:
         record, oracle, verdict = self.record, self.oracle, NO_MAXIMUM
@@ -87,6 +108,10 @@ class PointVerifier(ArrayVerifier):
         return verdict
 
 
+def _same(first: Member, second: Member) -> bool:
+    return all(np.array_equal(value, second[symbol]) for symbol, value in first.items())
+
+
 def _cases(record: Estimation, module: ModuleType, oracle: ArrayOracle) -> Iterator[Case]:
     """Smallest and roundest first, so that the first counterexample is easy to recompute."""
     family = record.family
@@ -101,9 +126,10 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
     """Compare the claim with the maximum, found from the density as given."""
     unknown, e, statistics = read_estimate(record, name, claim)
     oracle, agreed = ArrayOracle(record.family, record.prior), 0
+    judge = Judge(replace(record, statistics=tuple(statistics)), oracle, [])
     for case in _cases(record, module, oracle):
         data, best = case.data, case.estimate
-        value = oracle.value_or_text(e, statistics, data, best)
+        value = judge.or_text(e, data, best)
         if isinstance(value, str) or not oracle.agree(value, best[unknown], 1e-6):
             constants = {symbol: best[symbol] for symbol in record.known}
             found = oracle.counterexample(data, constants, value, best[unknown])

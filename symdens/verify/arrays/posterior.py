@@ -18,7 +18,6 @@ from scipy.special import bdtr, bdtrc
 from sympy import Expr, Symbol
 
 from ...algebra.arrays.nodes import shape_of
-from ...model.arrays import space
 from ...model.arrays.cubature import Cubature
 from ...model.arrays.validate import integral
 from ...record.inference import Closed, Inference
@@ -107,13 +106,14 @@ class Truth:
         others = [u for u in self.record.unknowns if u != claim.unknown]
         if len(others) > 1:
             return None
-        # At the marginal's own mean, the claim is far enough from 0 for the comparison to tell.
-        at = self.moment(claim.unknown, "mean")[0].reshape(np.shape(member[claim.unknown]))[()]
-        value = judge.value(claim.value, data, params | {claim.unknown: self.oracle.number(at)})
-        floats = self.floats | {claim.unknown: at}
-        ratio = sp.exp(self.joint - sp.Float(self.oracle.c.log(value), 17))
-        found = integral(ratio, self.record.family, others[0], floats)()
-        return within("the integral over the claimed marginal density", member, 1, found)
+        unknown, verdicts = claim.unknown, []
+        for at in self.law(unknown).draws(2, np.random.default_rng(0)):
+            at = at.reshape(np.shape(member[unknown]))[()]
+            value = judge.value(claim.value, data, params | {unknown: self.oracle.number(at)})
+            ratio = sp.exp(self.joint - sp.Float(self.oracle.c.log(value), 17))
+            found = integral(ratio, self.record.family, others[0], self.floats | {unknown: at})()
+            verdicts.append(within("the true marginal density over the claim", member, 1, found))
+        return decided(verdicts) if any(each is not None for each in verdicts) else None
 
 
 class PosteriorVerifier(ArrayVerifier):
@@ -159,18 +159,10 @@ class PosteriorVerifier(ArrayVerifier):
             normalised = self.record.prior and self.record.prior.normalised
             entries: list[tuple[str, str, Any, float]]
             entries = [("log_evidence", "", None, float(log_mass))] * bool(normalised)
-            at = {
-                u.name: space.as_given(family.params[u.name], truth.params[u])
-                for u in self.record.unknowns
-            }
-            entries.append(
-                (
-                    "logpdf",
-                    "",
-                    at,
-                    float(self.oracle.formula_height(truth.data, truth.params) - log_mass),
-                )
-            )
+            at = given(family, truth.params, self.record.unknowns)
+            at = {name: value for name, value in at.items() if name not in family.sizes}
+            height = self.oracle.formula_height(truth.data, truth.params)
+            entries.append(("logpdf", "", at, float(height - log_mass)))
             points = zip(truth.fresh.given(family), truth.fresh.exact(self.oracle)[0], strict=True)
             for point, x in points if truth.closed.predictive is not None else ():
                 entries.append(
@@ -192,19 +184,9 @@ class PosteriorVerifier(ArrayVerifier):
             posterior, member = self._fit(truth.trial), truth.trial.member
             for what, _, at, value in expected.posterior:
                 exact = value, 1e-10 * max(abs(value), 1)
-                verdicts.append(within(what, member, of_posterior(posterior, what, at), exact))
+                verdicts.append(within(what, member, _value(posterior, what, at), exact))
             for unknown, law in self._laws(truth, posterior):
-                for kind, method in (("mean", law.mean), ("spread", law.var)):
-                    try:
-                        found = method()
-                    except NoSolutionError:
-                        continue
-                    if np.isfinite(found).all():
-                        value, error = truth.moment(unknown, kind)
-                        found = np.reshape(found, value.shape)
-                        verdicts.append(
-                            within(f"the {kind} of {unknown or 'x'}", member, found, (value, error))
-                        )
+                verdicts += _moments(truth, unknown, law)
         return decided(verdicts)
 
     def _laws(self, truth: Truth, posterior: Any) -> Iterator[tuple[Symbol | None, Any]]:
@@ -248,7 +230,20 @@ class PosteriorVerifier(ArrayVerifier):
         return decided(verdicts)
 
 
-def of_posterior(posterior: Any, what: str, at: Any) -> float:
+def _moments(truth: Truth, unknown: Symbol | None, law: Any) -> Iterator[Verdict | None]:
+    """A distribution's own moments. One that it says does not exist must not have an integral."""
+    for kind, method in (("mean", "mean"), ("spread", "var"), ("variance", "cov")):
+        try:
+            found = getattr(law, method)() if hasattr(law, method) else None
+        except NoSolutionError:
+            continue
+        value, error = truth.moment(unknown, kind)
+        if found is not None and (np.isfinite(found).all() or error < 1e-3 * np.abs(value).max()):
+            what = f"the {method} of {unknown or truth.oracle.x}"
+            yield within(what, truth.trial.member, np.reshape(found, value.shape), (value, error))
+
+
+def _value(posterior: Any, what: str, at: Any) -> float:
     """The value that an entry of `Reference.posterior` names."""
     if what == "log_evidence":
         return float(posterior.log_evidence)

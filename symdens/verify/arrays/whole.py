@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...model.arrays import space
 from ...model.arrays.cubature import Cubature
 from ...model.arrays.space import Member, as_given, describe, listed
 from ...model.arrays.validate import SETTLED, integral
@@ -91,8 +92,10 @@ class ArrayVerifier(Checker):
     def claim(self, claim: Claim) -> Verdict:
         if not isinstance(claim, Normalised):
             return self.judge(claim)
-        chosen = members(claim.prior, self.seed + 1) if claim.prior else self.members
-        rules = _rules(claim.prior, chosen) if claim.prior else self._rules
+        chosen = self.members
+        if prior := claim.prior:  # at the likelihood's sizes, which say which is the larger
+            chosen = [_member(prior, each, self.seed) for each in self.members]
+        rules = _rules(prior, chosen) if prior else self._rules
         return decided(
             within("the mass", m, 1, rule()) for m, rule in zip(chosen, rules, strict=True)
         )
@@ -127,6 +130,10 @@ class ArrayVerifier(Checker):
             draws = self.module.rvs(DRAWS, self.seed, **given(family, member))
             verdicts.append(follows(f"draws at {describe(member)}", draws, rule, self.seed))
         return decided(verdicts)
+
+
+def _member(prior: Family, beside: Member, seed: int) -> Member:
+    return next(space.members(prior, {size: beside[size] for size in prior.sizes.values()}, seed))
 
 
 def _rules(family: Family, chosen: list[Member]) -> list[Cubature]:
