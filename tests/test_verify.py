@@ -226,9 +226,9 @@ def wrapped(function, result):
         ("score", "score", "{k: v + 1e-6 for k, v in r.items()}"),
         ("fit", "fit", "replace(r, params={k: v * (1 + 1e-8) for k, v in r.params.items()})"),
         ("fit", "fit", "replace(r, loglik=r.loglik + 1e-6)"),
-        ("fit", "fit", "replace(r, n=r.n + 1)"),  # which the standard errors are divided by
+        ("fit", "fit", "replace(r, _details=replace(r._details, n=r.n + 1))"),  # standard errors
         ("rvs", "rvs", "r * 1.05"),
-        ("recovery", "fit", "replace(r, n=r.n * 100) if r.n > 500 else r"),
+        ("recovery", "fit", "replace(r, _details=replace(r._details, n=r.n * 100**(r.n > 500)))"),
         ("recovery", "fit", "replace(r, loglik=r.loglik - 5) if r.n > 500 else r"),
     ],
 )

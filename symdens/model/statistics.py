@@ -29,7 +29,8 @@ class Statistic:
     @property
     def meaning(self) -> Expr:
         """Such as mean(log(x)), for display."""
-        return sp.Function(self.kind, commutative=self.symbol.is_commutative)(self.term)
+        facts = {} if self.symbol.is_commutative else {"commutative": False}
+        return sp.Function(self.kind, **facts)(self.term)
 
 
 class Statistics:
