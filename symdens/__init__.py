@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from . import families
     from .api.derivation import Derivation, PointDerivation, PosteriorDerivation
     from .api.derive import derive_map, derive_ml, derive_posterior
+    from .api.maxent import MaxentDerivation, derive_maxent
     from .model.family import Family
     from .record.verdicts import Verdict, Verification
     from .runtime import (
@@ -25,6 +26,7 @@ __all__ = [
     "Distribution",
     "Family",
     "Fit",
+    "MaxentDerivation",
     "ModelError",
     "NoSolutionError",
     "PointDerivation",
@@ -34,12 +36,14 @@ __all__ = [
     "Verdict",
     "Verification",
     "derive_map",
+    "derive_maxent",
     "derive_ml",
     "derive_posterior",
     "families",
 ]
 _HOMES = {
     **dict.fromkeys(("Derivation", "PointDerivation", "PosteriorDerivation"), "api.derivation"),
+    **dict.fromkeys(("MaxentDerivation", "derive_maxent"), "api.maxent"),
     "Family": "model.family",
     "Verdict": "record.verdicts",
     "Verification": "record.verdicts",

@@ -77,6 +77,7 @@ ROWS = {
     "lomax": Row(lambda a, s: stats.lomax(a, 0, s), (1.5, 3), False, FOUND, LOC),
     "beta_prime": Row(lambda a, b, s: stats.betaprime(a, b, 0, s), (3, 2, 2), False, FOUND, LOC),
     "laplace": Row(stats.laplace, (1.5, 2), True, SHOWN, {}),
+    "generalised_normal": Row(lambda m, s, b: stats.gennorm(b, m, s), (1, 2, 3), False, FOUND, {}),
     "logistic": Row(stats.logistic, (1.5, 2), False, SHOWN, {}),
     "log_logistic": Row(lambda s, c: stats.fisk(c, 0, s), (2, 3.5), False, SHOWN, LOC),
     "cauchy": Row(stats.cauchy, (1.5, 2), False, FOUND, {}),

@@ -105,12 +105,13 @@ class Derivation(ABC, Generic[Found, Fitted]):
         if faults := [f"{key} is {v}" for key, v in self._verdicts.verdicts.items() if not v.ok]:
             raise SymdensError(f"Only verified code is written, but {'; '.join(faults)}")
         module = package.header(self.record, self._verdicts) + self.source
-        if self.record.family.has_arrays:
-            test = array_tests.source(name, self._references[0], bool(self.module.MODEL.shape))
-        else:
-            test = tests.source(name, self._references[0], bool(self.record.prior))
-        package.write(Path(folder), {name: module, f"test_{name}": test})
+        package.write(Path(folder), {name: module, f"test_{name}": self._tests(name)})
         return Path(folder) / f"{name}.py"
+
+    def _tests(self, name: str) -> str:
+        if self.record.family.has_arrays:
+            return array_tests.source(name, self._references[0], bool(self.module.MODEL.shape))
+        return tests.source(name, self._references[0], bool(self.record.prior))
 
     def to_markdown(self) -> str:
         """The steps with typeset formulas."""

@@ -122,15 +122,20 @@ def _family(family: object) -> Family:
 def _derived(family: Family, derive: Callable[[], Found]) -> tuple[Found, str]:
     """The record and its source, once the family is validated and the steps are spot-checked."""
 
-    def work() -> tuple[Found, str]:
+    def work() -> Found:
         (arrays.validate if family.has_arrays else validate)(family)
         record = derive()
         (spot_check_arrays if record.family.has_arrays else spot_check)(record)
-        return record, source(record)
+        return record
 
-    if (found := attempt(work, SECONDS, None)) is None:
+    return with_source(family.name, work)
+
+
+def with_source(name: str, derive: Callable[[], Found]) -> tuple[Found, str]:
+    """A record and its generated source, within the time limit."""
+    if (found := attempt(lambda: (record := derive(), source(record)), SECONDS, None)) is None:
         raise ModelError(
-            f"The derivation for {family.name} did not finish in {SECONDS} s. Simplify the "
+            f"The derivation for {name} did not finish in {SECONDS} s. Simplify the "
             "density, or declare some parameters known."
         )
     return found

@@ -17,18 +17,22 @@ from rich.text import Text
 import symdens as sd
 
 from .arguments import (
+    Base,
     Claims,
+    Constraints,
     Form,
     Format,
     Known,
     Name,
     Out,
+    Over,
     Params,
     Priors,
     Source,
     Support,
     Variable,
     family_of,
+    maxent_of,
     prior_of,
 )
 
@@ -46,7 +50,7 @@ def _group(help_text: str) -> typer.Typer:
 
 
 app = _group("From a density to a derived, verified estimator and its NumPy code.")
-derive = _group("Derive an estimator or a posterior, verify it, and optionally write its code.")
+derive = _group("Derive an estimator or a density, verify it, and optionally write its code.")
 check = _group("Judge a formula for a result. Exit code 1: refuted; 3: undecided.")
 app.add_typer(derive, name="derive")
 app.add_typer(check, name="check")
@@ -189,6 +193,48 @@ def _with_a_prior(method: str, what: str, claim: str) -> None:
 
 _with_a_prior("map", "mode of the posterior", "lambda = (sum(x) + alpha_0)/(N + beta_0)")
 _with_a_prior("posterior", "posterior and the predictive", "posterior.mean = alpha_N/beta_N")
+
+
+@derive.command("maxent")
+def derive_maxent(
+    support: Over,
+    constraints: Constraints = None,
+    base: Base = None,
+    params: Params = None,
+    variable: Variable = None,
+    name: Name = None,
+    out: Out = None,
+    form: Form = Format.text,
+) -> None:
+    """The density of greatest entropy.
+
+    \b
+    symdens derive maxent positive --constraint x=m
+    symdens derive maxent 1..6 --constraint x=4.5 --out estimators
+    symdens derive maxent real --constraint x --constraint x^2 --constraint x^4
+    """
+
+    def make() -> sd.MaxentDerivation:
+        return maxent_of(support, constraints, base, params, variable, name)
+
+    _derive(make, form, out)
+
+
+@check.command("maxent")
+def check_maxent(
+    support: Over,
+    claims: Claims,
+    constraints: Constraints = None,
+    base: Base = None,
+    params: Params = None,
+    variable: Variable = None,
+) -> None:
+    """A claim about the density of greatest entropy.
+
+    \b
+    symdens check maxent positive --constraint x=m --claim "entropy = 1 + log(m)"
+    """
+    _check(lambda: maxent_of(support, constraints, base, params, variable), claims)
 
 
 def _exit(statuses: list[str]) -> None:

@@ -47,6 +47,20 @@ Priors = Annotated[
         "as 1/sigma, or a TOML file; repeat for each unknown.",
     ),
 ]
+Over = Annotated[
+    str, typer.Argument(metavar="SUPPORT", help="real, positive, '[a, b]', 1..6, real^l and so on.")
+]
+Constraints = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--constraint",
+        metavar="FEATURE[=MEAN]",
+        help="A function of the variable, and its mean as a number or a formula; repeatable.",
+    ),
+]
+Base = Annotated[
+    str | None, typer.Option(metavar="FORMULA", help="The measure that the entropy is relative to.")
+]
 Name = Annotated[
     str | None, typer.Option(help="The family's name, which the module's starts with.")
 ]
@@ -67,6 +81,38 @@ Claims = Annotated[
 ]
 
 
+def _declared(params: list[str] | None) -> dict[str, str]:
+    declared = {}
+    for each in params or ():
+        key, colon, domain = (part.strip() for part in each.partition(":"))
+        if not colon or key in declared:
+            raise sd.ModelError(
+                f"--param takes NAME:DOMAIN once for each name, such as theta:positive, "
+                f"but got {each!r}."
+            )
+        declared[key] = domain
+    return declared
+
+
+def maxent_of(
+    support: str,
+    constraints: list[str] | None,
+    base: str | None,
+    params: list[str] | None,
+    variable: str | None,
+    name: str | None = None,
+) -> sd.MaxentDerivation:
+    sides = (re.split(r"(?<![<>=!])=(?!=)", each, maxsplit=1) for each in constraints or ())
+    return sd.derive_maxent(
+        support,
+        [(*pair, None)[:2] for pair in sides],
+        base=base,
+        params=_declared(params),
+        variable=variable or "x",
+        name=name or "custom",
+    )
+
+
 def family_of(
     source: str,
     support: str | None,
@@ -79,19 +125,10 @@ def family_of(
             f"{source} has its support already. Leave out --support, or give a formula."
         )
     if support is not None:
-        declared = {}
-        for each in params or ():
-            key, colon, domain = (part.strip() for part in each.partition(":"))
-            if not colon or key in declared:
-                raise sd.ModelError(
-                    f"--param takes NAME:DOMAIN once for each name, such as theta:positive, "
-                    f"but got {each!r}."
-                )
-            declared[key] = domain
         return sd.Family(
             source,
             support=support,
-            params=declared,
+            params=_declared(params),
             variable=variable or "x",
             name=name or "custom",
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import textwrap
+from pprint import pformat
 
 WIDTH = 100
 
@@ -51,6 +52,12 @@ def listing(head: str, items: list[str], tail: str, indent: int = 4) -> list[str
                 first = first[4:]
             rows += [first, *more]
     return [margin + head, *rows, margin + tail]
+
+
+def assignment(name: str, value: object) -> list[str]:
+    """The lines that give a name a literal of lists, dictionaries and numbers."""
+    shown = pformat(value, width=WIDTH - len(name) - 3, compact=True, sort_dicts=False)
+    return (f"{name} = " + shown.replace("\n", "\n" + " " * (len(name) + 3))).splitlines()
 
 
 def _top_level(text: str, separator: str) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Mapping
 from itertools import starmap
+from typing import Any
 
 import sympy as sp
 
@@ -14,14 +15,18 @@ from ..model.space import domains
 from ..model.statistics import Statistics
 from ..model.symmetry import symmetry
 from ..model.weighing import log_density
+from ..record.entropy import Maxent
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference
 from ..runtime import Model, arrays, special
 from ..runtime.arrays import linear, shapes
+from ..runtime.arrays.maxent import Problem as ArrayProblem
+from ..runtime.maxent import Problem
 from .arrays.functions import ArrayWriter, write_functions
 from .density import conditions, declared, write_density, write_prior
 from .estimator import write_estimator
 from .layout import WIDTH, docstring_text, listing, statement, text
+from .maxent import INTERFACE, write_maxent
 from .posterior import write_posterior
 from .writer import Writer
 
@@ -63,31 +68,31 @@ def rvs(size=None, random_state=None, {only}**params):
 
 def source(record: Record) -> str:
     """The docstring, the public functions, the formulas, and the model that lists them."""
-    writer: Writer
-    if many := record.family.has_arrays:
-        fields = write_functions(writer := ArrayWriter(record), record)
+    many = record.family.has_arrays
+    writer, package = (ArrayWriter(record), ".arrays") if many else (Writer(record), "")
+    kind: type
+    if isinstance(record, Maxent):
+        fields, interface = write_maxent(writer, record), INTERFACE
+        kind, home, calls = ArrayProblem if many else Problem, f"{package}.maxent", ["solve"]
     else:
-        fields = _write_scalar(writer := Writer(record), record)
-    solver = "maximise" if isinstance(record, Estimation) else "infer"
-    model, used = _model(record, writer, fields), writer.print.used
-    clash = {"size", "random_state"} & set(record.family.names)
-    classes = {"Model", "Parameter", *["Space"] * many} | used & {"Conjugate", "Interval", "Log"}
+        if isinstance(writer, ArrayWriter):
+            fields = write_functions(writer, record)
+        else:
+            fields = _write_scalar(writer, record)
+        solver = "maximise" if isinstance(record, Estimation) else "infer"
+        clash = {"size", "random_state"} & set(record.family.names)
+        interface = _INTERFACE.format(solver=solver, doc=_FITS[solver], only="/, " if clash else "")
+        kind, home, calls = arrays.Model if many else Model, package, ["density", solver]
+    model, used = _model(record, writer, fields, kind), writer.print.used
+    shared = {*["Parameter"] * ("Parameter(" in model), *["Space"] * many}
+    wanted = {package: shared | used & {"Conjugate", "Interval", "Log"}}
+    wanted[home] = wanted.get(home, set()) | {kind.__name__, *calls}
+    for module in (linear, shapes, special):
+        wanted[module.__name__.removeprefix("symdens.runtime")] = used & set(module.__all__)
     imports = ["from math import inf", ""] if "inf" in used else []
-    imports += _import(
-        f"from .runtime{'.arrays' * many} import ", [*sorted(classes), "density", solver]
-    )
-    for home, module in (
-        ("arrays.linear", linear),
-        ("arrays.shapes", shapes),
-        ("special", special),
-    ):
-        if names := sorted(used & set(module.__all__)):
-            imports += _import(f"from .runtime.{home} import ", names)
-    blocks = [
-        _INTERFACE.strip().format(solver=solver, doc=_FITS[solver], only="/, " if clash else ""),
-        *("\n".join(lines) for lines in writer.functions.values()),
-        model,
-    ]
+    for part, names in sorted(wanted.items()):
+        imports += _import(f"from .runtime{part} import ", sorted(names)) if names else []
+    blocks = [interface.strip(), *("\n".join(lines) for lines in writer.functions.values()), model]
     head = f"{_docstring(record, writer.statistics)}\n\n" + "\n".join(imports)
     return "\n\n\n".join([head, *blocks]) + "\n"
 
@@ -112,7 +117,7 @@ def _docstring(record: Record, statistics: Statistics) -> str:
         "Density": [
             shown(f"p({x})", family.density),
             f"{x}: {family.support}",
-            *map(role, domains(family)),
+            *map(role, record.declared),
         ],
         "Prior": [
             shown(f"p({', '.join(factor.supports)})", factor.density, "=∝"[not factor.normalised])
@@ -123,6 +128,10 @@ def _docstring(record: Record, statistics: Statistics) -> str:
         solved = {u: e for u, e in record.results.items() if u not in record.equations}
         sections["Estimate"] = [*starmap(shown, solved.items())]
         sections["Estimate"] += [shown(0, equation) for equation in record.equations.values()]
+    elif isinstance(record, Maxent):
+        sections["Constraints"] = [shown(f"E({c.feature})", c.value) for c in record.problem.each]
+        formulas = record.solved.multipliers.items() if record.solved else ()
+        sections["Multipliers"] = [*starmap(shown, formulas)] or ["by Newton's method on the dual"]
     elif isinstance(record, Inference):
         laws = [f"{key}: {law}" for key, law in record.named.items()]
         sections["Results"] = [*laws, *starmap(shown, record.updates.items())] or ["by quadrature"]
@@ -131,9 +140,9 @@ def _docstring(record: Record, statistics: Statistics) -> str:
         96,
         break_long_words=False,
     )
-    for title, formulas in sections.items():
-        lines += ["", f"{title}:"] if formulas else []
-        for formula in formulas:
+    for title, rows in sections.items():
+        lines += ["", f"{title}:"] if rows else []
+        for formula in rows:
             lines += textwrap.wrap(
                 "    " + formula.replace("**", "^"), WIDTH, subsequent_indent=" " * 8
             )
@@ -183,9 +192,9 @@ def _write_scalar(writer: Writer, record: Record) -> dict[str, object]:
     return {"parameters": listed, "scalable": bool(moves.powers), **own}
 
 
-def _model(record: Record, writer: Writer, own: Mapping[str, object]) -> str:
+def _model(record: Record, writer: Writer, own: Mapping[str, object], kind: Any) -> str:
     family, printer = record.family, writer.print
-    slots = (arrays.Model if family.has_arrays else Model).__dataclass_fields__
+    slots = kind.__dataclass_fields__
     fields = {
         "name": text(family.name),
         "variable": text(printer(family.variable)),
@@ -203,7 +212,7 @@ def _model(record: Record, writer: Writer, own: Mapping[str, object]) -> str:
         *start, end = statement(head, f"lambda {arguments}: {printer(writer.stable(rule))}", 8)
         rules += [*start, end + ","]
     return "\n".join([
-        "MODEL = Model(",
+        f"MODEL = {kind.__name__}(",
         *(f"    {name}={value}," for name, value in fields.items() if value),
         *(["    conditions={", *rules, "    },"] if rules else ()),
         ")",

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .. import runtime
 from ..model.prior import Prior
+from ..record.entropy import Maxent
 from ..record.estimation import Record
 from ..record.verdicts import Verification
 from ..runtime import SymdensError
@@ -50,16 +51,30 @@ def header(record: Record, verification: Verification) -> str:
     paragraphs = [
         f"{status.capitalize()}: {', '.join(names)}." for status, names in by_status.items()
     ]
-    paragraphs += [
-        "To regenerate:",
-        f"family = symdens.{family!r}",
-        f"symdens.derive_{record.method}(family{options}).write(folder)",
-    ]
+    if isinstance(record, Maxent):
+        paragraphs += ["To regenerate:", f"symdens.derive_maxent({_problem(record)}).write(folder)"]
+    else:
+        paragraphs += ["To regenerate:", f"family = symdens.{family!r}"]
+        paragraphs.append(f"symdens.derive_{record.method}(family{options}).write(folder)")
     rows = (
         textwrap.wrap(each, WIDTH - 2, subsequent_indent="    ", break_on_hyphens=False)
         for each in paragraphs
     )
     return "".join(f"# {row}\n" for paragraph in rows for row in paragraph)
+
+
+def _problem(record: Maxent) -> str:
+    """The arguments that give this problem."""
+    problem, family = record.problem, record.family
+    options = {
+        "base": problem.base != 1 and str(problem.base),
+        "params": {symbol.name: str(family.params[symbol.name]) for symbol in record.known},
+        "variable": family.variable.name != "x" and family.variable.name,
+        "name": family.name,
+    }
+    constraints = [(str(each.feature), str(each.value)) for each in problem.each]
+    named = "".join(f", {key}={value!r}" for key, value in options.items() if value)
+    return f"{str(family.support)!r}, {constraints!r}{named}"
 
 
 def _spelled(prior: Prior) -> str:

@@ -9,6 +9,7 @@ from functools import lru_cache
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..algebra import roots
 from ..algebra.arrays.features import square
 from ..algebra.arrays.nodes import Inverse, is_array, scalars
 from ..algebra.arrays.normal import assembled, neat, normal, put, terms
@@ -16,7 +17,6 @@ from ..algebra.arrays.signature import Signature, signature
 from ..algebra.arrays.veil import Veil, with_logs_expanded
 from ..algebra.features import ONE, features
 from ..algebra.forms import factored, shortest
-from ..algebra.roots import isolate
 from ..algebra.signs import Signs
 from ..model.domain import Domain
 from ..model.family import Family
@@ -106,7 +106,7 @@ def _solve(
         theirs = put(theirs, values)
         if not unsolved and all(factored(c) == 0 for c in terms(theirs - ours).values()):
             continue
-        if len(unsolved) != 1 or (found := _isolate(theirs, ours, unsolved[0], signs)) is None:
+        if len(unsolved) != 1 or (found := isolate(theirs, ours, unsolved[0], signs)) is None:
             return None
         values[unsolved[0]] = neat(found) if is_array(found) else shortest(found)
     named = {name: values.get(symbol, sp.nan) for name, symbol in own.items()}
@@ -120,12 +120,12 @@ def _solve(
     return named
 
 
-def _isolate(e: Expr, value: Expr, symbol: Symbol, signs: Signs) -> Expr | None:
+def isolate(e: Expr, value: Expr, symbol: Symbol, signs: Signs) -> Expr | None:
     """Solve e = value, if each step of e can be undone in one way only."""
     if e == symbol:
         return normal(value)
     if not is_array(e):
-        return isolate(e, value, symbol, signs)
+        return roots.isolate(e, value, symbol, signs)
     rest = dict(terms(e))
     holders = [word for word in rest if sp.Mul(*word).has(symbol)]
     if len(holders) != 1 or len(holders[0]) != 1:
@@ -133,5 +133,5 @@ def _isolate(e: Expr, value: Expr, symbol: Symbol, signs: Signs) -> Expr | None:
     (factor,), c = holders[0], rest.pop(holders[0])
     value = (value - assembled(rest)) / c
     if isinstance(factor, Inverse) and value != 0:
-        return _isolate(factor.args[0], normal(Inverse(value)), symbol, signs)
+        return isolate(factor.args[0], normal(Inverse(value)), symbol, signs)
     return normal(value) if factor == symbol and not value.has(symbol) else None

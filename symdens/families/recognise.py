@@ -142,10 +142,13 @@ def _changes(
         yield _over_one(change), direction * slope, parts, reach, local
 
     yield from (itself := list(rewritten(v)))
-    if domain.integer or not itself:
-        return
     lo, hi = domain.lo, domain.hi
     ends = [gap for gap in (v - lo, hi - v) if not gap.has(oo)]
+    if domain.integer or not itself:
+        yield from (found for end in ends if itself and end != v for found in rewritten(end))
+        return
+    if not ends and (parts := _as_power_of_distance(kernel, v)):
+        yield v, ONE, parts, *itself[0][3:]
     changes = [(v - lo) / (hi - lo)] if not (lo.is_infinite or hi.is_infinite) else []
     for feature in sorted(itself[0][2], key=sp.default_sort_key):
         feature = feature.xreplace({T: v})
@@ -159,6 +162,23 @@ def _changes(
     for change in dict.fromkeys([*changes, *ends]):
         if change != v and change.has(v):
             yield from rewritten(change)
+
+
+def _as_power_of_distance(kernel: Expr, v: Symbol) -> Parts | None:
+    """The parts of c·|v − a|ᵖ + constant, which `features` would multiply out for a whole p."""
+    constant, term = kernel.as_independent(v, as_Add=True)
+    weight, moving = term.as_independent(v, as_Add=False)
+    centres, power, signed = set(), sp.S.Zero, sp.S.Zero
+    for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(moving)):
+        line = (base.args[0] if isinstance(base, sp.Abs) else base).as_poly(v)
+        if line is None or line.degree() != 1 or exponent.has(v):
+            return None
+        centres.add(factored(-line.TC() / line.LC()))
+        weight *= (abs(line.LC()) if isinstance(base, sp.Abs) else line.LC()) ** exponent
+        power, signed = power + exponent, signed + (0 if isinstance(base, sp.Abs) else exponent)
+    if len(centres) != 1 or not signed.is_even:
+        return None
+    return {ONE: constant, sp.Pow(sp.Abs(T - centres.pop()), power, evaluate=False): weight}
 
 
 def _candidates(domain: Domain) -> list[str]:
@@ -196,6 +216,9 @@ def _shape(feature: Expr) -> tuple[Expr, list[Expr]]:
     if isinstance(feature, sp.log | sp.loggamma | sp.Abs) and (p := feature.args[0].as_poly(T)):
         head, *rest = (-p if isinstance(feature, sp.Abs) and p.LC().is_negative else p).all_coeffs()
         return sp.Function(type(feature).__name__ + "_of")(head * T ** p.degree()), rest
+    if feature.is_Pow and isinstance(feature.base, sp.Abs) and not feature.exp.has(T):
+        shape, rest = _shape(feature.base)
+        return sp.Function("power_of")(shape), [*rest, feature.exp]
     return feature, []
 
 
@@ -219,7 +242,14 @@ def _matches(template: _Template, parts: Parts, domain: Domain, signs: Signs) ->
                 equations += zip(theirs[feature][1], ours[partner][1], strict=True)
         if (values := _solve(equations, template, signs)) is not None:
             named = {name: values[symbol] for name, symbol in template.symbols.items()}
-            if (needs := _needs(template.family, named, signs)) is not None:
+            # −1/√α = c gives α = 1/c², which has lost the sign of c.
+            lost = [
+                sign * ours
+                for theirs, ours in equations
+                if theirs.xreplace(values).count(sp.Abs) > ours.count(sp.Abs)
+                and (sign := template.signs(theirs))
+            ]
+            if (needs := _needs(template.family, named, signs, lost)) is not None:
                 yield Match(template.family, T, ONE, named, needs, domain if fit[1] else None)
                 return
 
@@ -304,9 +334,10 @@ def _polar(equations: Equations) -> dict[Symbol, Expr]:
     return {radius: sp.sqrt(a**2 + b**2), angle: sp.atan2(b, a)}
 
 
-def _needs(family: Family, values: Mapping[str, Expr], signs: Signs) -> tuple[Expr, ...] | None:
+def _needs(
+    family: Family, values: Mapping[str, Expr], signs: Signs, gaps: list[Expr]
+) -> tuple[Expr, ...] | None:
     """What must be positive, if the values are to be in their domains; None if it cannot be."""
-    gaps = []
     for symbol, domain in domains(family).items():
         value = values[symbol.name]
         if value.has(sp.nan, sp.zoo, sp.I, oo) or (domain.integer and not value.is_integer):

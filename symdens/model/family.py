@@ -213,10 +213,12 @@ class Family:
             name=self.name if name is None else name,
         )
 
-    def redeclared(self, declared: Mapping[sp.Symbol, Domain]) -> Family:
+    def redeclared(self, declared: Mapping[sp.Symbol, Domain], support: object = None) -> Family:
         """The same density over other domains, which may name parameters that it does not use."""
-        symbols = {s.name: s for s in declared} | sizes_of([self.support, *declared.values()])
-        support = parse_domain(self.support, symbols)
+        support = self.support if support is None else support
+        symbols = {s.name: s for s in declared} | sizes_of([support, *declared.values()])
+        with reading("The support"):
+            support = parse_domain(support, symbols)
         variable = support.symbol(self.variable.name, data=True)
         symbols[variable.name], family = variable, copy(self)
         vars(family).update(
@@ -226,6 +228,11 @@ class Family:
             cdf=None if self.cdf is None else adopt(self.cdf, symbols),
             _declared=tuple(declared.items()),
         )
+        return family
+
+    def with_density(self, density: sp.Expr) -> Family:
+        """The same space, with a density that is written in its symbols already."""
+        vars(family := copy(self)).update(density=density, cdf=None)
         return family
 
     def __repr__(self) -> str:

@@ -62,10 +62,13 @@ def sizes_of(domains: Iterable[object]) -> dict[str, sp.Symbol]:
 
 
 def declare(
-    params: Mapping[str, object], variable: str, support: object = None
+    params: Mapping[str, object],
+    variable: str,
+    support: object = None,
+    most: int | None = MAX_PARAMETERS,
 ) -> dict[sp.Symbol, Domain]:
     """Give each parameter, in order, its domain and a symbol with the assumptions that follow."""
-    if len(params) > MAX_PARAMETERS:
+    if most is not None and len(params) > most:
         raise ModelError(
             f"A family has at most {MAX_PARAMETERS} parameters, but this has {len(params)}. "
             "Put numbers in place of some."

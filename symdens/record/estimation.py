@@ -17,6 +17,7 @@ _TITLES = {
     "ml": "Maximum likelihood",
     "map": "Maximum a posteriori",
     "posterior": "Bayesian inference",
+    "maxent": "Maximum entropy",
 }
 
 
@@ -41,6 +42,11 @@ class Record:
     @property
     def known(self) -> tuple[Symbol, ...]:
         return tuple(s for s in self.family.symbols.values() if s not in self.unknowns)
+
+    @property
+    def declared(self) -> tuple[Symbol, ...]:
+        """The symbols whose domains a page states."""
+        return tuple(self.family.symbols.values())
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,14 @@ class Slope(sp.Function):  # type: ignore[misc]
 class Given(sp.Function):  # type: ignore[misc]
     """Given(operator, subject, *conditions): p(θ | X), E(θ | X) or Var(θ | X)."""
 
+    is_commutative = True
+
 
 class Over(sp.Function):  # type: ignore[misc]
-    """Over(operator, term): the "product", "sum" or "mean" of a term over the observations."""
+    """Over(operator, term): the "product", "sum" or "mean" of a term over the observations.
+
+    The "integral" or "series" is over the support.
+    """
 
 
 @dataclass(frozen=True)
@@ -153,8 +158,46 @@ class Moments:
     variance: Expr
 
 
+@dataclass(frozen=True)
+class Variation:
+    """`slope` is the integrand's derivative by the density's `height`, and is 0 at `form`."""
+
+    integrand: Expr
+    height: Symbol
+    slope: Expr
+    form: Expr
+
+
+@dataclass(frozen=True)
+class Partition:
+    """base·exp(Σ λⱼfⱼ) has this log-mass, and gives the features these means."""
+
+    log_mass: Expr
+    means: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Meets:
+    """The multipliers meet the constraints, and give this density and entropy, if stated."""
+
+    density: Expr | None = None
+    entropy: Expr | None = None
+
+
 Identity = LogLikelihood | LogPosterior | Score | Stationary | Bayes
-Claim = Normalised | Jeffreys | Identity | Rule | Formula | Maximum | Limit | Moments | Quantity
+Entropic = Variation | Partition | Meets
+Claim = (
+    Entropic
+    | Normalised
+    | Jeffreys
+    | Identity
+    | Rule
+    | Formula
+    | Maximum
+    | Limit
+    | Moments
+    | Quantity
+)
 
 
 @dataclass(frozen=True)

@@ -90,4 +90,5 @@ class Reference:
     estimate: Mapping[str, Any] = field(default_factory=dict)
     stderr: Mapping[str, Any] = field(default_factory=dict)  # only where the maximum is smooth
     loglik: float = 0.0  # at the estimate
+    entropy: float = 0.0  # of a maximum-entropy density
     posterior: tuple[tuple[str, str, Any, float], ...] = ()  # what, of which, where, its value

@@ -75,7 +75,8 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
         return rf"\widehat{{{self._print(e.args[0])}}}"
 
     def _print_Slope(self, e: Expr) -> str:
-        return rf"\frac{{\partial}}{{\partial {self._print(e.args[1])}}} {self._print(e.args[0])}"
+        sign = r"\partial" if e.args[1].is_Symbol else r"\delta"  # by a function, it is a variation
+        return rf"\frac{{{sign}}}{{{sign} {self._print(e.args[1])}}} {self._print(e.args[0])}"
 
     def _print_Given(self, e: Expr) -> str:
         sides = (", ".join(map(self._print, side)) for side in (e.args[1], e.args[2:]) if side)
@@ -83,6 +84,12 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
         return rf"{self._print(e.args[0])}{{\left({inside} \right)}}"
 
     def _print_Over(self, e: Expr) -> str:
+        if e.args[0].name in ("integral", "series"):
+            term, x = self._print(e.args[1]), self._print(self.x)
+            term = self._spell("brackets", term) if e.args[1].is_Add else term
+            return (
+                rf"\int {term} \, d{x}" if e.args[0].name == "integral" else rf"\sum_{{{x}}} {term}"
+            )
         if e.args[0].name == "mean":
             return rf"\overline{{{self._print(e.args[1])}}}"
         term = self._print(self._numbered(e.args[1], f"{self.x}_k"))

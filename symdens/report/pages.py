@@ -35,7 +35,8 @@ def _setting(record: Record) -> Prose:
 
     family = record.family
     parts = list(member(family.variable, family.support))
-    for symbol, domain in domains(family).items():
+    for symbol in record.declared:
+        domain = domains(family)[symbol]
         parts += ["; ", *member(symbol, domain), ", known" if symbol in record.known else ""]
     return tuple(parts)
 

@@ -10,6 +10,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from ..algebra.arrays.nodes import Product, Total, is_form
+from ..record.steps import Over
 from .arrays import Printed
 from .notation import GREEK, Textbook, name_parts, one_radical
 
@@ -59,6 +60,9 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
             index.translate(_SUBSCRIPTS) if index.isdigit() else f"_{index}" * bool(index)
         )
 
+    def _print_Float(self, e: Expr) -> str:
+        return f"{float(e):.15g}"
+
     def _print_Pi(self, _: Expr) -> str:
         return "π"
 
@@ -94,7 +98,7 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
         for factor in sorted(
             factors,
             key=lambda f: (
-                isinstance(f, Printed),
+                isinstance(f, Printed | Over),
                 isinstance(f, sp.log | sp.exp),
                 f.as_base_exp()[0] in self.statistics,
                 not f.as_base_exp()[0].is_Atom,
@@ -175,8 +179,15 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
                 f"{args[0][0]}\N{COMBINING CIRCUMFLEX ACCENT}{args[0][1:]}" if single else args[0]
             )
         if name == "Slope":
-            return f"∂{self._group(e.args[0])}/∂{args[1]}"
+            sign = "∂" if e.args[1].is_Symbol else "δ"  # by a function, it is a variation
+            return f"{sign}{self._group(e.args[0])}/{sign}{args[1]}"
         if name == "Over":
+            if e.args[0].name in ("integral", "series"):
+                term, x = (
+                    self._spell("brackets", args[1]) if e.args[1].is_Add else args[1],
+                    self._print(self.x),
+                )
+                return f"∫ {term} d{x}" if e.args[0].name == "integral" else f"∑_{x} {term}"
             if e.args[0].name == "mean":
                 return f"mean({args[1]})"
             term = self._print(self._numbered(e.args[1], self._print(self.x) + "ₖ"))

@@ -75,7 +75,7 @@ class Model(Generated):
     parameters: tuple[Parameter, ...]
     support: Formula  # parameters → Interval
     log_density: Formula
-    gradient: Formula  # of log_density, by unknown
+    gradient: Formula = _nothing  # of log_density, by unknown
     mean_loglik: Formula = _nothing  # unless the model is `tied`
     regular: tuple[str, ...] = ()  # the unknowns that have a standard error
     statistics: Formula = _nothing  # sample, constants → the means that no iteration changes
@@ -159,7 +159,7 @@ def load(source: str) -> ModuleType:
     module.__dict__.update(__package__=__name__.rsplit(".", 2)[0], __source__=source)
     linecache.cache[f"<{name}>"] = (len(source), None, source.splitlines(True), f"<{name}>")
     exec(compile(source, f"<{name}>", "exec"), module.__dict__)
-    for public in ("fit", "logpdf", "loglik", "score", "distribution", "rvs"):
+    for public in {"fit", "logpdf", "loglik", "score", "distribution", "rvs"} & set(vars(module)):
         setattr(module, public, _Portable(getattr(module, public)))
     return module
 

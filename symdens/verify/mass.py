@@ -13,28 +13,32 @@ from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..model.family import Family
 from ..model.space import Member, breaks
 
-NEGLIGIBLE = 1e-36
+NEGLIGIBLE, DIGITS = 1e-36, 34
 MOST_TERMS = 600  # of an infinite sum, before Gregory's formula takes the rest
 ORDER = 24
 _REACHES = (2, 3, 4, 6, 9, 14, 20, 30, 50, 80, 130, 200, 300)
 
 
 def integral(
-    family: Family, member: Member, cuts: Iterable[float], weight: Expr
+    family: Family, member: Member, cuts: Iterable[float], weight: Expr, digits: int = DIGITS
 ) -> tuple[Any, Any]:
     """The mean of a function of the variable, and a bound on its error."""
-    below, error = masses(family, member, sorted(set(cuts)), weight)
+    below, error = masses(family, member, sorted(set(cuts)), weight, digits)
     return below[-1], error
 
 
 def masses(
-    family: Family, member: Member, cuts: Sequence[float], weight: Expr = S.One
+    family: Family,
+    member: Member,
+    cuts: Sequence[float],
+    weight: Expr = S.One,
+    digits: int = DIGITS,
 ) -> tuple[list[Any], Any]:
     """The mass up to and including each cut, then the whole; and a bound on their error.
 
     The cuts must be sorted and lie among the mass, since quadrature does not look for it.
     """
-    measure, support = _Measure(family, member, weight), family.support.subs(member)
+    measure, support = _Measure(family, member, weight, digits), family.support.subs(member)
     lo, hi = (in_mpmath(end, measure.c)({}) for end in (support.lo, support.hi))
     marks = [measure.c.convert(cut) for cut in cuts]
     if support.integer:
@@ -84,11 +88,12 @@ def gregory(c: Any, order: int = ORDER) -> list[Any]:
 class _Measure:
     """Integrals and sums of one member's density, with the sum of their error estimates."""
 
-    def __init__(self, family: Family, member: Member, weight: Expr) -> None:
+    def __init__(self, family: Family, member: Member, weight: Expr, digits: int) -> None:
         # A finite end needs more digits, to get near enough to it that a pole has no mass left.
-        self.c, self.nodes, self.error = context(160), context(34), 0
+        self.c, self.nodes, self.error = context(160), context(digits), 0
+        large = any(abs(value) > 1e12 for value in member.values())  # and so they may cancel
         self.plain, self.careful = (
-            _density(family, member, weight, c) for c in (context(50), self.c)
+            _density(family, member, weight, c) for c in (context(120 if large else 50), self.c)
         )
         self.discrete = family.support.integer
 
@@ -98,8 +103,14 @@ class _Measure:
         self.error += error
         return self.c.convert(value)
 
-    def between(self, a: Any, b: Any) -> Any:
-        return self._integral(lambda t: self.plain(a + (b - a) * t) * (b - a), 0, 1)
+    def between(self, a: Any, b: Any, splits: int = 4) -> Any:
+        before = self.error
+        total = self._integral(lambda t: self.plain(a + (b - a) * t) * (b - a), 0, 1)
+        if not splits or self.error - before <= 1e4 * self.nodes.eps * (1 + abs(total)):
+            return total
+        self.error = before
+        middle = self.c.sign(a) * self.c.sqrt(a * b) if a * b > 0 else (a + b) / 2
+        return self.between(a, middle, splits - 1) + self.between(middle, b, splits - 1)
 
     def toward(self, start: Any, end: Any, width: Any) -> Any:
         """From a point to an end, in the logarithm of the distance: a power law then decays."""
@@ -130,6 +141,11 @@ class _Measure:
     def series(self, k: Any, step: int, end: Any) -> Any:
         """The sum from k to an end, which is included if it is finite."""
         c, total, previous = self.c, self.c.zero, self.c.inf
+        if 2 * MOST_TERMS < step * (end - k) < c.inf:
+            first, last = k + step * (MOST_TERMS // 2), end - step * (MOST_TERMS // 2)
+            total = self.series(k, step, first - step) + self.series(end, -step, last + step)
+            total += self._excess(first, step) + self._excess(last, -step)
+            return total + self.between(*sorted((first, last)))
         for _ in range(MOST_TERMS if c.isinf(end) else int(step * (end - k)) + 1):
             total += (term := self.plain(k))
             if c.isinf(end) and max(abs(term), abs(previous)) < NEGLIGIBLE / 100:
@@ -137,11 +153,14 @@ class _Measure:
             previous, k = term, k + step
         if not c.isinf(end):
             return total
-        # The rest is an integral, and a series in the differences at its start.
-        terms = [self.careful(k + step * i) for i in range(ORDER)]
-        total += (correction := c.fdot(gregory(c), terms))
-        self.error += abs(correction - c.fdot(gregory(c, ORDER - 1), terms))
-        return total + self.toward(k, end, abs(k))
+        return total + self._excess(k, step) + self.toward(k, end, abs(k))
+
+    def _excess(self, k: Any, step: int) -> Any:
+        """Of a sum from k over its integral: a series in the differences at its start."""
+        c, terms = self.c, [self.careful(k + step * i) for i in range(ORDER)]
+        excess = c.fdot(gregory(c), terms)
+        self.error += abs(excess - c.fdot(gregory(c, ORDER - 1), terms))
+        return excess
 
 
 def _density(family: Family, member: Member, weight: Expr, c: Any) -> Callable[[Any], Any]:

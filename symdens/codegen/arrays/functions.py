@@ -79,7 +79,7 @@ def write_functions(writer: ArrayWriter, record: Record) -> Fields:
     assert isinstance(record, Estimation | Inference)
     family, statistics, log_p = record.family, writer.statistics, record.log_density
     writer.value("log_density", "ln p(x).", log_p)
-    _write_shape(
+    write_shape(
         writer,
         "shape",
         "The form of the density, for draws and moments.",
@@ -98,7 +98,7 @@ def write_functions(writer: ArrayWriter, record: Record) -> Fields:
         lines += writer.returning(dict(zip(moving, texts, strict=True)))
         writer.define("terms", doc, moving.values(), lines)
     writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
-    writer.table("scores", "Its gradient by each unknown.", _shaped(scores))
+    writer.table("scores", "Its gradient by each unknown.", shaped(scores))
 
     sizes = [f"{text(writer.print(size))}: {text(name)}" for name, size in family.sizes.items()]
     fields: Fields = {
@@ -117,7 +117,7 @@ def write_functions(writer: ArrayWriter, record: Record) -> Fields:
     )
 
 
-def _shaped(entries: Mapping[Symbol, Expr]) -> dict[Symbol, Expr]:
+def shaped(entries: Mapping[Symbol, Expr]) -> dict[Symbol, Expr]:
     """A 0 for an array is one of its shape."""
     return {
         u: call("zeros", *shape_of(u)) if e == 0 and is_array(u) else e for u, e in entries.items()
@@ -127,7 +127,7 @@ def _shaped(entries: Mapping[Symbol, Expr]) -> dict[Symbol, Expr]:
 def _write_estimator(writer: ArrayWriter, record: Estimation) -> Fields:
     every = domains(record.family)
     if record.solutions:
-        write_solution(writer, _shaped(record.solutions))
+        write_solution(writer, shaped(record.solutions))
     if free := [
         u for u in record.unknowns if every[u].entry == WORDS["real"] and not every[u].definite
     ]:
@@ -149,11 +149,11 @@ def _write_posterior(writer: ArrayWriter, record: Inference) -> Fields:
     def density(name: str, doc: str, e: Expr, v: Symbol, domain: Domain) -> str:
         if f"log_{name}" not in writer.functions:
             writer.value(f"log_{name}", doc, e)
-            if _write_shape(writer, f"shape_{name}", "Its form.", e, v, domain):
+            if write_shape(writer, f"shape_{name}", "Its form.", e, v, domain):
                 tables["shapes"].append(f"_log_{name}: _shape_{name}")
         return f"_log_{name}"
 
-    writer.table("update", "The hyperparameters of the posterior.", _shaped(record.updates))
+    writer.table("update", "The hyperparameters of the posterior.", shaped(record.updates))
     writer.value("log_mass", "ln ∫ prior × likelihood.", closed.log_mass)
     for table, entries in (("marginals", closed.marginals), ("conditionals", closed.conditionals)):
         for u, e in entries.items():
@@ -176,7 +176,7 @@ def _write_posterior(writer: ArrayWriter, record: Inference) -> Fields:
     }
 
 
-def _write_shape(
+def write_shape(
     writer: ArrayWriter, name: str, doc: str, e: Expr, v: Symbol, domain: Domain
 ) -> bool:
     """Whether the density has a shape, and so a function that builds it."""

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from pprint import pformat
-
 from ...record.verdicts import Reference
-from ..layout import WIDTH
+from ..layout import assignment
 
 _TESTS = """
 def close(got, expected, digits):
@@ -94,9 +92,7 @@ def source(module: str, reference: Reference, sampler: bool) -> str:
         "from .runtime import DataError",
         "",
     ]
-    for name, value in values.items():
-        text = pformat(value, width=WIDTH - len(name) - 3, compact=True, sort_dicts=False)
-        lines.append(f"{name} = " + text.replace("\n", "\n" + " " * (len(name) + 3)))
+    lines += [line for name, value in values.items() for line in assignment(name, value)]
     lines.append(f"KNOWN = {{name: PARAMS[name] for name in {list(reference.known)!r}}}")
     own = _POINT + _RECOVERY * sampler if reference.estimate else _POSTERIOR
     return "\n".join(lines) + "\n\n" + _TESTS + "\n" + own

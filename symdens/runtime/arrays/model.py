@@ -54,8 +54,8 @@ class Model(Generated):
     support: Space
     parameters: tuple[Parameter, ...]
     log_density: Formula
-    mean_loglik: Formula
-    scores: Formula  # the gradient of mean_loglik, by unknown
+    mean_loglik: Formula = dict
+    scores: Formula = dict  # the gradient of mean_loglik, by unknown
     sizes: Mapping[str, str] = field(default_factory=dict)  # Python's name → the family's
     statistics: Formula = dict  # sample, constants → the means that no iteration changes
     spreads: Mapping[str, str] = field(default_factory=dict)  # a variance → its mean

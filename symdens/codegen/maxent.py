@@ -1,0 +1,174 @@
+"""The source of a module that gives the distribution of greatest entropy, and of its tests."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.arrays.nodes import is_column
+from ..algebra.arrays.veil import logarithm
+from ..algebra.roots import isolate
+from ..model.space import domains, hull, kinks
+from ..record.entropy import Maxent, Solved
+from ..record.verdicts import Reference
+from .arrays.functions import ArrayWriter, shaped, write_shape
+from .density import at_closed_ends
+from .layout import assignment, listing, text
+from .writer import Writer
+
+INTERFACE = '''
+def fit(data=None, /, **known):
+    """The distribution: for these constants, or with the features' means in a sample."""
+    return solve(MODEL, data, known)
+'''
+_TESTS = """
+def test_the_density_matches_high_precision():
+    assert_allclose(maxent.fit(**KNOWN).logpdf(POINTS), LOGPDF, rtol=1e-8, atol=1e-8)
+
+
+def test_the_entropy_is_that_of_an_independent_quadrature():
+    assert_allclose(maxent.fit(**KNOWN).entropy(), ENTROPY, rtol=0, atol=1e-8)
+
+
+def test_a_large_sample_gives_nearly_the_same_density():
+    found = maxent.fit(**KNOWN)
+    again = maxent.fit(found.rvs(200_000, 1), **FIXED)
+    assert_allclose(again.logpdf(POINTS), LOGPDF, rtol=0, atol=0.1)
+"""
+
+
+def write_maxent(writer: Writer, record: Maxent) -> dict[str, object]:
+    """Write the functions, and return the model's fields other than those."""
+    problem, family, show = record.problem, record.family, writer.print
+    features = [each.feature for each in problem.each]
+    writer.symbols += record.solved.parameters if record.solved else ()
+    lines, texts = writer.prepare(
+        map(writer.lowering.term, features) if isinstance(writer, ArrayWriter) else features
+    )
+    writer.define(
+        "features", "What has a given mean.", features, lines + listing("return [", texts, "]")
+    )
+    writer.table("targets", "The means that are no constants themselves.", shaped(problem.values))
+    if record.solved:
+        _write_closed(writer, record, record.solved)
+    declared = {symbol: domains(family)[symbol] for symbol in record.known}
+    fields = {
+        "labels": _tuple([text(_label(e)) for e in features]),
+        "means": writer.names(each.mean for each in problem.each) or "()",
+        "multipliers": writer.names(problem.multipliers),
+    }
+    if isinstance(writer, ArrayWriter):
+        assert record.solved
+        write_shape(
+            writer, "shape", "Its form.", record.solved.log_density, writer.x, family.support
+        )
+        sizes = [f"{text(show(size))}: {text(name)}" for name, size in family.sizes.items()]
+        return fields | {
+            "vectors": writer.names(
+                filter(is_column, [*record.unknowns, *record.solved.parameters])
+            ),
+            "support": writer.space(family.support),
+            "sizes": sizes and f"{{{', '.join(sizes)}}}",
+            "parameters": writer.parameters(declared, 4),
+        }
+    writer.range("support", "Where the density is defined.", family.support)
+    writer.value(
+        "log_density", "ln p(x), in the multipliers.", at_closed_ends(record.log_density, family)
+    )
+    if problem.base != 1:
+        writer.value(
+            "log_base", "ln of the base measure.", logarithm(problem.base, writer.statistics.signs)
+        )
+    if places := _breaks(record, writer):
+        lines, texts = writer.prepare(places)
+        doc = "Where a feature has a kink, a jump or a pole."
+        writer.define("breaks", doc, places, lines + listing("return [", texts, "]"))
+    rows = []
+    for symbol, domain in declared.items():
+        spelling = [f"spelling={text(symbol.name)}"] * (show(symbol) != symbol.name)
+        bounds = writer.interval(hull(domain, family))
+        rows += listing("Parameter(", [text(show(symbol)), bounds, *spelling], "),", 8)
+    return fields | {"parameters": "\n".join(["(", *rows, "    )"]) if rows else "()"}
+
+
+def _label(e: Expr) -> str:
+    return textwrap.shorten(str(e).replace("**", "^"), 80, placeholder=" ...")
+
+
+def _tuple(items: list[str]) -> str:
+    return (
+        "\n".join(listing("labels=(", items, ",)" if len(items) == 1 else ")"))
+        .strip()
+        .removeprefix("labels=")
+    )
+
+
+def _write_closed(writer: Writer, record: Maxent, solved: Solved) -> None:
+    entries: Mapping[Symbol, Expr] = shaped({**solved.multipliers, **solved.parameters})
+    lines, texts = writer.prepare([*entries.values(), solved.entropy])
+    keys = [*map(writer.print, entries), "the entropy"]
+    items = [f'"{key}": {value}' for key, value in zip(keys, texts, strict=True)]
+    doc = "The multipliers, the parameters of the family, and the entropy."
+    writer.define(
+        "closed", doc, [*entries.values(), solved.entropy], lines + listing("return {", items, "}")
+    )
+    if solved.needs:
+        lines, texts = writer.prepare(solved.needs)
+        writer.define(
+            "needs",
+            "What has to be positive for those.",
+            solved.needs,
+            lines + listing("return [", texts, "]"),
+        )
+    name = "log_density" if record.family.has_arrays else "log_closed"
+    log_density = (
+        solved.log_density
+        if record.family.has_arrays
+        else at_closed_ends(solved.log_density, record.family)
+    )
+    writer.value(name, "ln p(x), in those parameters.", log_density)
+
+
+def _breaks(record: Maxent, writer: Writer) -> list[Expr]:
+    x, whole = (
+        writer.x,
+        sp.Tuple(record.problem.base, *(each.feature for each in record.problem.each)),
+    )
+    zeros = [*kinks(whole), *(each.lhs - each.rhs for each in whole.atoms(sp.Eq, sp.Ne))]
+    zeros += [each.args[0] for each in whole.atoms(sp.log)]
+    zeros += [
+        each.base for each in whole.atoms(sp.Pow) if not (each.exp.is_Integer and each.exp > 0)
+    ]
+    zeros = [zero.args[0] if isinstance(zero, sp.Abs) else zero for zero in zeros if zero.has(x)]
+    places = {isolate(zero, sp.S.Zero, x, writer.statistics.signs) for zero in zeros}
+    ends = record.family.support.lo, record.family.support.hi
+    usable = [
+        e
+        for e in places
+        if e is not None and e not in ends and not e.has(x, sp.I, sp.zoo, sp.nan, sp.oo, -sp.oo)
+    ]
+    return sorted(usable, key=sp.default_sort_key)
+
+
+def tests(module: str, reference: Reference) -> str:
+    """Tests of the named module, which lies beside them."""
+    values = {
+        "KNOWN": reference.params,
+        "FIXED": {name: reference.params[name] for name in reference.known},
+        "POINTS": list(reference.data),
+        "LOGPDF": list(reference.logpdf),
+        "ENTROPY": reference.entropy,
+    }
+    lines = [
+        '"""The expected values come from a density whose means were checked by quadrature."""',
+        "",
+        "from numpy.testing import assert_allclose",
+        "",
+        f"from . import {module} as maxent",
+        "",
+        *(line for name, value in values.items() for line in assignment(name, value)),
+    ]
+    return "\n".join(lines) + "\n\n" + _TESTS

@@ -1,0 +1,83 @@
+"""The distribution of greatest entropy among vectors, from its formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic import FLOAT, Formula, Values, arguments
+from ..data import as_floats
+from ..errors import DataError
+from ..maxent.problem import contradictory
+from .distribution import Distribution
+from .linear import cholesky
+from .model import Model
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(Model):
+    """The fields are those of the scalar problem. `log_density` is in what `closed` gives."""
+
+    features: Formula
+    labels: tuple[str, ...]
+    means: tuple[str, ...]
+    targets: Formula
+    multipliers: tuple[str, ...]
+    closed: Formula
+    vectors: tuple[str, ...]  # those among what `closed` gives
+
+
+class MaxEntropy(Distribution):
+    """A distribution with its Lagrange `multipliers`, and the `params` of its family."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, problem: Problem, values: Values) -> None:
+        found = FLOAT.call(problem.closed, values)
+        shown = {n: v[:, 0] if n in problem.vectors else v for n, v in found.items()}
+        shown = {n: np.array(v) if np.ndim(v) else float(v) for n, v in shown.items()}
+        self.params = {n.removesuffix("_hat"): v for n, v in shown.items() if n.endswith("_hat")}
+        _require_definite(self.params.values())
+        support = problem.support.at(values)
+        super().__init__(
+            problem.variable, support, problem.log_density, problem.shape, values | found
+        )
+        self.multipliers = [shown[name] for name in problem.multipliers]
+        self.relative_entropy = -float(shown["the entropy"])
+        self.recipe = MaxEntropy, (problem, values)
+
+    def entropy(self) -> float:
+        return -self.relative_entropy
+
+
+def _require_definite(values: Iterable[Any]) -> None:
+    for each in values:
+        square = np.ndim(each) == 2 and np.array_equal(each, each.T)
+        if square and np.isnan(cholesky(each)).any():
+            raise contradictory("the covariance that they give is not positive definite")
+
+
+@np.errstate(all="ignore")
+def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
+    """With data, the features' means are those of the sample."""
+    if data is None:
+        _require_definite(as_floats(given[name]) for name in problem.means if name in given)
+        values = problem.accept(given, problem.known)
+        return MaxEntropy(problem, values | FLOAT.call(problem.targets, values))
+    used = set(arguments(problem.features))
+    names = [name for name in problem.known if name in used and name not in problem.means]
+    rows, values = problem.sample(data, given, names)
+    if not rows.size:
+        raise DataError("The data are empty. Pass at least one observation.")
+    rows = problem.checked(rows, values)
+
+    def features(x: Any) -> Values:
+        found = FLOAT.call(problem.features, values | {problem.variable: x})
+        return dict(zip(problem.means, found, strict=True))
+
+    values |= dict.fromkeys(problem.means, np.nan)
+    for _ in range(1 + len(used & set(problem.means))):  # a mean may be part of a later feature
+        values |= rows.means(features)
+    return MaxEntropy(problem, values)

@@ -1,0 +1,317 @@
+"""Verify a maximum-entropy density and its generated code, and judge a claim about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from itertools import islice
+from random import Random
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.evaluate import Undefined, in_numpy
+from ..algebra.proof import is_zero
+from ..algebra.stable import stabilised
+from ..model.formula import adopt
+from ..model.space import Member, draw, members, signs_of
+from ..model.vocabulary import suggestion
+from ..record.entropy import Maxent
+from ..record.steps import Claim, Maximum, Meets, Partition, Variation
+from ..record.verdicts import Reference, Verdict, weakest
+from ..runtime import ModelError, SymdensError
+from .cases import counterexample, floats
+from .mass import DIGITS, integral, masses
+from .oracle import AGREEMENT, Oracle
+from .simulation import DRAWS
+from .whole import Checker
+
+SOLVED = 1e-10  # how closely multipliers that have no formula meet the constraints
+LEVELS = (0.002, 0.1, 0.27, 0.43, 0.61, 0.78, 0.9, 0.998)
+NO_TRIAL = Verdict("undecided", "No values of the constants were found that have a solution.")
+
+
+class Trial:
+    """Constants that have a solution, and the generated code's, which says where the mass is."""
+
+    def __init__(self, record: Maxent, constants: Member, fitted: Any) -> None:
+        self.record, self.constants, self.fitted = record, constants, fitted
+        self.oracle = oracle = Oracle(record.family)
+        point = oracle.exact(constants)
+        point |= {mean: oracle(value, point) for mean, value in record.problem.values.items()}
+        if record.solved:
+            point |= {symbol: oracle(e, point) for symbol, e in record.solved.multipliers.items()}
+        else:
+            point |= oracle.exact(dict(zip(record.unknowns, fitted.exact_multipliers, strict=True)))
+        self.point, self.digits = point, AGREEMENT if record.solved else SOLVED
+        self.cuts = sorted({float(each) for each in fitted.ppf(LEVELS)})
+        inner = (x for x in fitted.peaks if fitted.support.lo < x < fitted.support.hi)
+        self.marks = sorted({*self.cuts, *(inner if len(fitted.peaks) > 1 else ())})
+        self.mean = cache(self._mean)
+
+    def _mean(self, e: Expr, digits: int = DIGITS) -> tuple[Any, Any]:
+        """The integral of e times the density in its multipliers, and a bound on its error."""
+        return integral(self.record.family, self.point | self.constants, self.marks, e, digits)
+
+    @cached_property
+    def below(self) -> tuple[list[Any], Any]:
+        """The mass up to each of the marks, and a bound on its error."""
+        return masses(self.record.family, self.point | self.constants, self.marks, digits=15)
+
+    def compare(
+        self, what: str, claimed: Any, actual: Any, error: Any = 0, digits: float = 0, size: Any = 1
+    ) -> Verdict:
+        limit = (digits or self.digits) * max(abs(actual), size)
+        if abs(claimed - actual) <= limit:
+            return Verdict("checked")
+        if not abs(claimed - actual) > 1e6 * error:
+            return Verdict("undecided", f"The quadrature of {what} has too few digits.")
+        found = counterexample(self.oracle, (), self.constants, claimed, actual)
+        return Verdict("refuted", f"That is {what}.", found)
+
+    def constraints(self) -> Iterator[Verdict]:
+        yield self.compare("the mass", 1, *self.mean(sp.S.One))
+        for each in self.record.problem.each:
+            size = max(
+                abs(self.oracle(each.feature, self.at(x))) for x in self.cuts[1:-1] or self.cuts
+            )
+            what = f"the mean of {each.feature}"
+            yield self.compare(
+                what, self.point[each.mean], *self.mean(each.feature), size=size or 1
+            )
+
+    def at(self, x: float) -> dict[Symbol, Any]:
+        return self.point | {self.oracle.x: self.oracle.c.convert(x)}
+
+    def density(self, e: Expr) -> Iterator[Verdict]:
+        """Whether e is the density in its multipliers."""
+        for x in self.cuts:
+            actual = self.oracle(self.record.family.density, self.at(x))
+            try:
+                yield self.compare(
+                    f"the density at {x:.6g}", self.oracle(e, self.at(x)), actual, size=0
+                )
+            except Undefined:
+                found = counterexample(self.oracle, (), self.constants, "no real number", actual)
+                yield Verdict("refuted", f"That is the density at {x:.6g}.", found)
+
+    def entropy(self, relative: bool = True) -> tuple[Any, Any]:
+        density = self.record.family.density
+        return self.mean(-sp.log(density / self.record.problem.base if relative else density))
+
+    def perturbed(self, rng: Random) -> Verdict:
+        """On points of the generated density, changes that keep each mean lower the entropy."""
+        oracle, problem, c = self.oracle, self.record.problem, self.oracle.c
+        points = np.unique(self.fitted.ppf((np.arange(60) + 0.5) / 60))
+        levels = self.fitted.logpdf(points) - [
+            float(c.log(oracle(problem.base, self.at(x)))) for x in points
+        ]
+        fixed = [sp.S.One, *(each.feature for each in problem.each)]
+        columns = [np.array([oracle(e, self.at(x)) for x in points]) for e in fixed]
+        columns += [np.array([c.convert(rng.gauss(0, 1)) for _ in points]) for _ in range(3)]
+        done: list[Any] = []
+        for i, column in enumerate(columns):
+            change = column
+            for other in done:
+                change = change - other * (change @ other / (other @ other))
+            if not change @ change > 1e-140 * (column @ column):
+                continue
+            done.append(change)
+            share = (change / max(abs(change))).astype(float) * 1e-4
+            for moved in (share, -share) if i >= len(fixed) else ():
+                if (gain := float(np.mean(-(1 + moved) * np.log1p(moved) - moved * levels))) >= 0:
+                    found = counterexample(oracle, (), self.constants, "0", gain)
+                    return Verdict(
+                        "refuted", "That is the entropy that a feasible change gains.", found
+                    )
+        return Verdict("checked")
+
+
+def trials(record: Maxent, module: ModuleType, seed: int) -> Iterator[Trial]:
+    """At random constants; where those have no solution, at the means of some random points."""
+    rng, family, problem = Random(seed), record.family, record.problem
+    for i, member in enumerate(islice(members(family, seed), 60 if record.known else 1)):
+        constants = {symbol: member[symbol] for symbol in record.known}
+        try:
+            if i % 2:
+                support = family.support.subs(constants)
+                data = [float(draw(support, rng, wide=k % 4 == 3 and i > 20)) for k in range(40)]
+                means = module.fit(data, **floats({s: constants[s] for s in fixed(record)})).means
+                found = zip(problem.each, means.values(), strict=True)
+                constants |= {
+                    c.mean: sp.Rational(value) for c, value in found if c.mean in constants
+                }
+            constants = {symbol: sp.Rational(float(value)) for symbol, value in constants.items()}
+            yield Trial(record, constants, module.fit(**floats(constants)))
+        except (SymdensError, Undefined):
+            continue
+
+
+def fixed(record: Maxent) -> list[Symbol]:
+    """The constants that `fit` needs beside data."""
+    problem = record.problem
+    used = sp.Tuple(problem.base, *(each.feature for each in problem.each)).free_symbols
+    used = (used | record.family.support.free_symbols) - {each.mean for each in problem.each}
+    return [symbol for symbol in record.known if symbol in used]
+
+
+def variation(claim: Variation) -> Verdict:
+    """SymPy's own derivative of the integrand is the slope, and the form makes that 0."""
+    slope = sp.diff(claim.integrand, claim.height)
+    root = sp.expand_log(claim.slope.xreplace({claim.height: claim.form}), force=True)
+    if is_zero(slope - claim.slope) and is_zero(root):
+        return Verdict("proved")
+    return Verdict("undecided", "The variation does not reduce to zero.")
+
+
+class MaxentVerifier(Checker):
+    record: Maxent
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        return list(islice(trials(self.record, self.module, self.seed), 2))
+
+    def _each(self, judge: Callable[[Trial], Iterator[Verdict] | list[Verdict]]) -> Verdict:
+        return weakest([verdict for trial in self.trials for verdict in judge(trial)] or [NO_TRIAL])
+
+    def claim(self, claim: Claim) -> Verdict:
+        if isinstance(claim, Variation):
+            return variation(claim)
+        if isinstance(claim, Maximum):
+            return self._each(lambda trial: [trial.perturbed(Random(self.seed))])
+        assert isinstance(claim, Partition | Meets)
+        return self._each(
+            lambda t: _partition(t, claim) if isinstance(claim, Partition) else _meets(t, claim)
+        )
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        found = []
+        for trial in self.trials:
+            points = trial.cuts[1:-1] or trial.cuts
+            levels = (trial.oracle.logpdf(trial.oracle.c.convert(x), trial.point) for x in points)
+            known = tuple(symbol.name for symbol in fixed(self.record))
+            reference = Reference(
+                tuple(points),
+                known,
+                floats(trial.constants),
+                (),
+                tuple(map(float, levels)),
+                {},
+                entropy=float(trial.entropy(relative=False)[0]),
+            )
+            found.append(reference)
+        return found
+
+    def checks(self) -> dict[str, Callable[[], Verdict]]:
+        return {"fit": lambda: self._each(_code), "rvs": lambda: self._each(self._draws)}
+
+    def _draws(self, trial: Trial) -> Iterator[Verdict]:
+        """The features' means over draws are the stated ones, within seven standard errors."""
+        record, what = self.record, f"over {DRAWS} draws"
+        point = {symbol: np.float64(value) for symbol, value in trial.point.items()}
+        point[trial.oracle.x] = x = trial.fitted.rvs(DRAWS, self.seed).astype(float)
+        for cut, mass in zip(trial.marks, trial.below[0], strict=False):
+            share = np.mean(x <= cut)
+            yield trial.compare(f"the cdf at {cut:.6g} {what}", share, mass, 0, 3.5 / DRAWS**0.5)
+        for each in record.problem.each:
+            mean = point[each.mean]
+            gaps = in_numpy(stabilised(each.feature, signs_of(record.family)))(point) - mean + 0 * x
+            # The draws may miss a far peak that carries most of the variance.
+            variance, error = trial.mean((each.feature - each.mean) ** 2, 10)
+            spread = float(abs(variance) + error) ** 0.5
+            bound = 7 * spread / DRAWS**0.5 + 20 * max(np.abs(gaps).max(), 1e-9) / DRAWS
+            yield trial.compare(f"the misfit of {each.feature} {what}", gaps.mean(), 0, 0, bound)
+
+
+def _partition(trial: Trial, claim: Partition) -> Iterator[Verdict]:
+    oracle, problem = trial.oracle, trial.record.problem
+    mass, error = trial.mean(sp.S.One)
+    actual = oracle.c.log(mass) + 1 - trial.point[problem.first]
+    yield trial.compare("ln Z", oracle(claim.log_mass, trial.point), actual, error, AGREEMENT)
+    for each, formula in zip(problem.each, claim.means, strict=True):
+        mean, more = trial.mean(each.feature)
+        claimed, what = oracle(formula, trial.point), f"the mean of {each.feature}"
+        yield trial.compare(what, claimed, mean / mass, error + more, AGREEMENT)
+
+
+def _meets(trial: Trial, claim: Meets) -> Iterator[Verdict]:
+    yield from trial.constraints()
+    if claim.density is not None:
+        yield from trial.density(claim.density)
+    if claim.entropy is not None:
+        yield trial.compare(
+            "the entropy", trial.oracle(claim.entropy, trial.point), *trial.entropy()
+        )
+
+
+def _code(trial: Trial) -> Iterator[Verdict]:
+    """The generated distribution, against the density whose constraints quadrature has checked."""
+    fitted, oracle = trial.fitted, trial.oracle
+    yield from trial.constraints()
+    below, error = trial.below
+    for x, mass in zip(trial.marks, below, strict=False):
+        level = oracle.logpdf(oracle.c.convert(x), trial.point)
+        yield trial.compare(f"ln p at {x:.6g}", float(fitted.logpdf(x)), level, digits=SOLVED)
+        yield trial.compare(f"the cdf at {x:.6g}", float(fitted.cdf(x)), mass, error, 1e-8)
+    yield trial.compare("the entropy", fitted.entropy(), *trial.entropy(relative=False), 1e-9)
+    yield trial.compare("the relative entropy", -fitted.relative_entropy, *trial.entropy(), 1e-9)
+
+
+def read(record: Maxent, name: str, claim: object) -> tuple[Expr, Expr | None]:
+    """A claim, and the derived formula for that result if there is one."""
+    solved, family = record.solved, record.family
+    results = {"density": solved and solved.density, "entropy": solved and solved.entropy}
+    results |= {symbol.name: solved and solved.multipliers[symbol] for symbol in record.unknowns}
+    if name not in results:
+        raise ModelError(
+            f"There is no result called {name!r}.{suggestion(str(name), results)} "
+            f"The results are: {', '.join(results)}."
+        )
+    e = adopt(
+        claim,
+        {**family.names, **({family.variable.name: family.variable} if name == "density" else {})},
+    )
+    if str(e) == name:
+        raise ModelError(f"The claim is {e} itself. Give a formula for it.")
+    return e, results[name] if solved else None
+
+
+def check(record: Maxent, module: ModuleType, name: str, claim: object) -> Verdict:
+    """Compare the claim with the density whose constraints quadrature has checked."""
+    e, derived = read(record, name, claim)
+    verdicts: list[Verdict] = []
+    for trial in islice(trials(record, module, 0), 3):
+        if not (sound := weakest(trial.constraints())).ok:
+            return Verdict("undecided", f"The derived density itself is {sound}")
+        trial.digits = max(trial.digits, 1e-7 * (derived is None))
+        if name == "density":
+            verdicts += trial.density(e)
+            continue
+        actual = (
+            trial.entropy() if name == "entropy" else (trial.point[record.family.symbols[name]],)
+        )
+        try:
+            verdicts.append(
+                trial.compare(
+                    f"the {name}" if name == "entropy" else name,
+                    trial.oracle(e, trial.point),
+                    *actual,
+                )
+            )
+        except Undefined:
+            found = counterexample(trial.oracle, (), trial.constants, "no real number", actual[0])
+            return Verdict("refuted", "", found)
+    if not (verdict := weakest(verdicts or [NO_TRIAL])).ok:
+        return verdict
+    if derived is None or record.solved is None:
+        return Verdict(
+            "undecided", "It agrees to 7 digits, and the multipliers have no formula to give more."
+        )
+    values = record.problem.values
+    if is_zero((e.xreplace(dict(record.solved.multipliers)) - derived).xreplace(values)):
+        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+    return Verdict("checked", "It agrees to 30 digits with quadrature.")
