@@ -58,6 +58,9 @@ CLOSED = [
     ("real", {"x": 0, "x^2": 4, "(x + 1)^2": 5}, {}, {}, "normal", stats.norm(0, 2)),
     ("positive", {"x^2": 4}, {}, {}, "half_normal", stats.halfnorm(0, 2)),
     ("real", {"abs(x - c)": "b"}, {}, {"c": 1, "b": 2}, "laplace", stats.laplace(1, 2)),
+    ("real", {"x": "c", "abs(x - c)": "b"}, {}, {"c": 1, "b": 2}, "laplace", stats.laplace(1, 2)),
+    ("1..6", {"x": 3.5}, {}, {}, None, stats.randint(1, 7)),
+    ("[0, 2*m]", {"x": "m"}, {}, {"m": 3}, "uniform", stats.uniform(0, 6)),
     ("real", {"(2*x - 2)^4": 64}, {}, {}, "generalised_normal", stats.gennorm(4, 1, 2)),
     ("real", {"sqrt(abs(x))": 4}, {}, {}, "generalised_normal", stats.gennorm(0.5, 0, 4)),
     ("real", {"abs(x)^p": "m"}, {"params": {"p": "positive"}}, {"p": 3, "m": 9},
@@ -229,6 +232,7 @@ def test_a_mean_and_a_covariance_give_the_multivariate_normal(raw):
         ("entropy", "log(2*pi*exp(1)*v)/2", "proved"),
         ("entropy", "log(2*pi*v)/2 + 1/2 + 1e-15", "refuted"),
         ("density", "exp(-(x - mu)^2/v)/sqrt(pi*v)", "refuted"),
+        ("entropy", "log(2*pi*Min(v, 30))/2 + 1/2", "refuted"),
         ("lambda_2", "1/(2*v)", "refuted"),
     ],
 )
@@ -266,6 +270,51 @@ def test_an_error_in_the_generated_code_is_found(old, new, found):
     assert not verdicts[found].ok
 
 
+def test_a_small_multiplier_is_judged_by_its_own_size():
+    assert sd.derive_maxent("positive", {"x": "1e40"}).check("lambda_1", 0).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("given", "base", "feature", "measure"),
+    [
+        ({"x": 2}, "(x > 0)/factorial(x)", lambda x: x, lambda x: (x > 0) / special.factorial(x)),
+        ({"x": 3}, "1 + 5*(x == 0)", lambda x: x, lambda x: 1 + 5 * (x == 0)),
+        ({"x + (x == 0)": 3}, None, lambda x: x + (x == 0), np.ones_like),
+        ({"(-1)^x": 0.3}, "0.9^x", lambda x: (-1.0) ** x, lambda x: 0.9**x),
+    ],
+)
+def test_each_integer_counts(given, base, feature, measure):
+    x, (mean,) = np.arange(400.0), given.values()
+
+    def masses(rate):
+        return (terms := measure(x) * np.exp(rate * feature(x))) / terms.sum()
+
+    rate = optimize.brentq(lambda t: masses(t) @ feature(x) - mean, -3, 1, xtol=1e-15)
+    fit = sd.derive_maxent("0..oo", given, base=base).fit()
+    assert_allclose(fit.pdf(x[:20]), masses(rate)[:20], rtol=1e-9)
+
+
+def test_a_narrow_peak_of_the_base_is_seen():
+    d = sd.derive_maxent("real", {"x": 20}, base="exp(-x^2/200) + 100*exp(-(x - 70)^2/0.002)")
+    centres, variances = np.array([0, 70]), np.array([100, 0.001])
+
+    def mean(t):  # each part is a Gaussian, which the multiplier moves
+        weights = [1, 100] * np.sqrt(variances) * np.exp(t * centres + t * t * variances / 2)
+        return np.average(centres + t * variances, weights=weights)
+
+    rate = optimize.brentq(lambda t: mean(t) - 20, 0, 0.1, xtol=1e-16)
+    assert d.fit().multipliers[1] == pytest.approx(rate, rel=1e-9) and d.verify().ok
+
+
+def test_data_leave_a_stated_mean_as_it_is():
+    data = [1, 2, 3, 4, 10]
+    fit = sd.derive_maxent("real", {"x": 0, "x^2": "s"}).fit(data)
+    assert fit.params == pytest.approx({"mu": 0, "sigma": 26**0.5})
+    assert sd.derive_maxent("1..10", {"x": 5.5}).fit(data).mean() == pytest.approx(4)
+    with pytest.raises(sd.DataError, match="one constant"):
+        sd.derive_maxent("real", {"x": "m", "(x - m)^2": "m"}).fit(data)
+
+
 def test_a_fit_pickles():
     fit = moments_of("[1000, 1001]", 4).fit(1000 + np.random.default_rng(0).beta(2, 3, 100))
     assert pickle.loads(pickle.dumps(fit)).logpdf(1000.4) == pytest.approx(fit.logpdf(1000.4))
@@ -278,6 +327,7 @@ def test_a_fit_pickles():
         ("real", {"log(x)": 1}, "not a finite real number"),
         ("real", {"x +": 1}, "Feature 1"),
         ("real", [f"x^{k}" for k in range(25)], "at most 24"),
+        ("real", {"y": 1}, "does not depend on x"),
         ("real^l", {"x": "mu"}, "second moments"),
     ],
 )

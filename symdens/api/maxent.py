@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from .. import families
 from ..codegen import maxent as generator
 from ..methods import maxent
 from ..model.constraints import read
@@ -94,6 +95,9 @@ def derive_maxent(
     >>> round(derive_maxent("1..6", {"x": 4.5}).fit().entropy(), 6)
     1.613581
     """
+
+    if isinstance(base, str) and base in families.names():
+        base = families.get(base)
 
     def work() -> Maxent:
         return maxent.derive(read(support, constraints, base, params, variable, name))

@@ -247,5 +247,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")  # the steps are full of Greek
-    # A density may begin with a minus, and no option has a single dash.
-    app([re.sub(r"^-(?=[^-].*[*/^(])", " -", each) for each in sys.argv[1:]], prog_name="symdens")
+    # A density or a range may begin with a minus, and no option has a single dash.
+    app([re.sub(r"^-(?=[^-].*[*/^(.])", " -", each) for each in sys.argv[1:]], prog_name="symdens")

@@ -16,7 +16,6 @@ from ..model.family import Family
 from ..model.prior import Prior, is_angle
 from ..model.space import breaks, centres, domains, hull, kinks
 from ..record.estimation import Estimation, Record
-from .layout import listing
 from .writer import Writer
 
 
@@ -27,9 +26,7 @@ def write_density(writer: Writer, record: Record) -> None:
     slopes = {u: expand_logs(derivative(log_p, u), signs) for u in record.unknowns}
     writer.table("gradient", "The derivative of ln p(x) by each unknown.", slopes)
     if places := breaks(family):
-        lines, texts = writer.prepare(places)
-        lines += listing("return [", texts, "]")
-        writer.define("breaks", "Where the density has a kink.", places, lines)
+        writer.listed("breaks", "Where the density has a kink.", places)
 
 
 def write_prior(writer: Writer, prior: Prior) -> None:

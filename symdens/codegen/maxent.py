@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Mapping
 
 import sympy as sp
-from sympy import Expr, Symbol
+from sympy import Expr
 
 from ..algebra.arrays.nodes import is_column
 from ..algebra.arrays.veil import logarithm
 from ..algebra.roots import isolate
+from ..algebra.stable import call
 from ..model.space import domains, hull, kinks
 from ..record.entropy import Maxent, Solved
 from ..record.verdicts import Reference
@@ -45,19 +45,18 @@ def write_maxent(writer: Writer, record: Maxent) -> dict[str, object]:
     problem, family, show = record.problem, record.family, writer.print
     features = [each.feature for each in problem.each]
     writer.symbols += record.solved.parameters if record.solved else ()
-    lines, texts = writer.prepare(
-        map(writer.lowering.term, features) if isinstance(writer, ArrayWriter) else features
-    )
-    writer.define(
-        "features", "What has a given mean.", features, lines + listing("return [", texts, "]")
-    )
+    terms = map(writer.lowering.term if isinstance(writer, ArrayWriter) else _smooth, features)
+    writer.listed("features", "What has a given mean.", list(terms))
     writer.table("targets", "The means that are no constants themselves.", shaped(problem.values))
     if record.solved:
         _write_closed(writer, record, record.solved)
     declared = {symbol: domains(family)[symbol] for symbol in record.known}
-    fields = {
+    fields: dict[str, object] = {
         "labels": _tuple([text(_label(e)) for e in features]),
         "means": writer.names(each.mean for each in problem.each) or "()",
+        "stated": writer.names(c.mean for c in problem.each if not problem.sampled(c)),
+        "linked": len(sampled := [s for c in problem.each for s in problem.sampled(c)])
+        > len(set(sampled)),
         "multipliers": writer.names(problem.multipliers),
     }
     if isinstance(writer, ArrayWriter):
@@ -76,22 +75,32 @@ def write_maxent(writer: Writer, record: Maxent) -> dict[str, object]:
         }
     writer.range("support", "Where the density is defined.", family.support)
     writer.value(
-        "log_density", "ln p(x), in the multipliers.", at_closed_ends(record.log_density, family)
+        "log_density",
+        "ln p(x), in the multipliers.",
+        _smooth(at_closed_ends(record.log_density, family)),
     )
     if problem.base != 1:
         writer.value(
             "log_base", "ln of the base measure.", logarithm(problem.base, writer.statistics.signs)
         )
     if places := _breaks(record, writer):
-        lines, texts = writer.prepare(places)
-        doc = "Where a feature has a kink, a jump or a pole."
-        writer.define("breaks", doc, places, lines + listing("return [", texts, "]"))
+        writer.listed("breaks", "Where a feature has a kink, a jump or a pole.", places)
+    if problem.landmarks:
+        writer.listed("centres", "Where one may have a narrow peak.", problem.landmarks)
     rows = []
     for symbol, domain in declared.items():
         spelling = [f"spelling={text(symbol.name)}"] * (show(symbol) != symbol.name)
         bounds = writer.interval(hull(domain, family))
         rows += listing("Parameter(", [text(show(symbol)), bounds, *spelling], "),", 8)
     return fields | {"parameters": "\n".join(["(", *rows, "    )"]) if rows else "()"}
+
+
+def _smooth(e: Expr) -> Expr:
+    """With (−1)ˣ as a cosine, since a long sum is taken at nodes between the integers."""
+    return e.replace(
+        lambda part: part.is_Pow and part.base.is_negative and not part.exp.is_number,
+        lambda part: (-part.base) ** part.exp * call("cos", sp.pi * part.exp),
+    )
 
 
 def _label(e: Expr) -> str:
@@ -107,22 +116,16 @@ def _tuple(items: list[str]) -> str:
 
 
 def _write_closed(writer: Writer, record: Maxent, solved: Solved) -> None:
-    entries: Mapping[Symbol, Expr] = shaped({**solved.multipliers, **solved.parameters})
-    lines, texts = writer.prepare([*entries.values(), solved.entropy])
-    keys = [*map(writer.print, entries), "the entropy"]
-    items = [f'"{key}": {value}' for key, value in zip(keys, texts, strict=True)]
+    entries = {
+        writer.print(s): e for s, e in shaped({**solved.multipliers, **solved.parameters}).items()
+    }
+    entries["the entropy"] = solved.entropy
+    lines, texts = writer.prepare(entries.values())
+    items = [f'"{key}": {value}' for key, value in zip(entries, texts, strict=True)]
     doc = "The multipliers, the parameters of the family, and the entropy."
-    writer.define(
-        "closed", doc, [*entries.values(), solved.entropy], lines + listing("return {", items, "}")
-    )
-    if solved.needs:
-        lines, texts = writer.prepare(solved.needs)
-        writer.define(
-            "needs",
-            "What has to be positive for those.",
-            solved.needs,
-            lines + listing("return [", texts, "]"),
-        )
+    writer.define("closed", doc, entries.values(), lines + listing("return {", items, "}"))
+    if needs := [*solved.needs, *(sp.Rational(1, 10**30) - abs(e) for e in solved.assumes)]:
+        writer.listed("needs", "What has to be positive for those.", needs)
     name = "log_density" if record.family.has_arrays else "log_closed"
     log_density = (
         solved.log_density

@@ -102,5 +102,9 @@ class Writer:
         lines += self.returning(dict(zip(entries, texts, strict=True)))
         self.define(name, doc, entries.values(), lines)
 
+    def listed(self, name: str, doc: str, formulas: Sequence[Expr]) -> None:
+        lines, texts = self.prepare(formulas)
+        self.define(name, doc, formulas, lines + listing("return [", texts, "]"))
+
     def range(self, name: str, doc: str, domain: Domain) -> None:
         self.define(name, doc, [domain.lo, domain.hi], statement("return ", self.interval(domain)))

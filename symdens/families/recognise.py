@@ -103,6 +103,8 @@ def recognise(
             exponentiated(kernel.xreplace({variable: end}), signs) for end in (0 * ONE, ONE)
         )
         kernel = sp.log(low) + variable * sp.log(high / low)
+    elif domain.integer and any(e.has(variable) for e in kernel.atoms(sp.Piecewise, sp.sign)):
+        return None  # signs are judged between the ends, but here an end has mass
     fallback = None
     for change, jacobian, rewritten, reach, local in _changes(kernel, variable, domain, signs):
         found = [

@@ -160,16 +160,26 @@ def _multipliers(
     targets = [short.get(each.mean, each.mean) for each in problem.each]
     for each in found.redundant:
         reason: Prose = (each.feature, " is a combination of the others, and its mean agrees")
+        if found.symmetric:
+            reason = (
+                "The rest of the problem is symmetric, which gives ",
+                each.feature,
+                " its mean",
+            )
         yield Step(reason, (Line(each.multiplier, sp.S.Zero),))
     if found.log_mass is not None:
         start: Prose = ("The density is constant, so its mass is that of the support",)
-        if problem.each and found.named:
+        if len(problem.each) > len(found.redundant) and found.named:
             start = ("These are the features of ", *_is_of(found.named, x), ". Its normaliser "
                      "gives the mass ", MASS, " of ", problem.base * sp.exp(problem.exponent),
                      *needing(found.ranges), ". The derivatives of ", sp.log(MASS),
                      " are the features' means")  # fmt: skip
         lines = [Line(sp.log(MASS), found.log_mass), Line(problem.first, 1 - sp.log(MASS))]
-        lines += [Line(mean, target) for mean, target in zip(found.means, targets, strict=True)]
+        lines += [
+            Line(mean, target)
+            for mean, target in zip(found.means, targets, strict=True)
+            if mean != target
+        ]
         yield Step(start, tuple(lines), (Partition(found.log_mass, tuple(found.means)),))
     if found.solved:
         yield from _solution(problem, found, found.solved, short)

@@ -30,13 +30,26 @@ class Found:
     ranges: tuple[Expr, ...] = ()
     solved: Solved | None = None
     redundant: tuple[Constraint, ...] = ()
+    symmetric: bool = False  # those are met by symmetry, not as combinations of the others
 
 
 def solve(problem: Constraints) -> Found:
     """As much as the catalogue and one equation at a time will give."""
     signs = signs_of(problem.family)
-    signs.ranges |= {each.mean: signs.range_of(each.feature) for each in problem.each}
+    means = [each.mean for each in problem.each]
+    ranges = {each.mean: signs.range_of(each.feature) for each in problem.each}
+    signs.ranges |= {mean: ends for mean, ends in ranges.items() if not sp.Tuple(*ends).has(*means)}
     relations = _redundant(problem, signs)
+    if (found := _without(problem, relations, signs)).solved or not (odd := _odd(problem)):
+        return found
+    if not (simpler := _without(problem, odd, signs)).solved:
+        return found
+    gaps = tuple(each.mean - value for each, value in odd.items() if each.mean != value)
+    return replace(simpler, solved=replace(simpler.solved, assumes=gaps), symmetric=True)
+
+
+def _without(problem: Constraints, relations: dict[Constraint, Expr], signs: Signs) -> Found:
+    """Solve with the multiplier 0 for the constraints whose means are known from the others."""
     kept = tuple(each for each in problem.each if each not in relations)
     found = _solve(replace(problem, each=kept), signs)
     if not relations or found.log_mass is None:
@@ -47,6 +60,23 @@ def solve(problem: Constraints) -> Found:
         padded = {u: solved.multipliers.get(u, sp.S.Zero) for u in problem.multipliers}
         solved = replace(solved, multipliers=padded)
     return replace(found, means=every, solved=solved, redundant=tuple(relations))
+
+
+def _odd(problem: Constraints) -> dict[Constraint, Expr]:
+    """The constraints that a density meets by being symmetric, if all else is; and their means."""
+    x, support = problem.family.variable, problem.family.support
+    middle = next((each.value for each in problem.each if each.feature == x), sp.S.Zero)
+    if not (support.lo.is_infinite and support.hi.is_infinite):
+        middle = (support.lo + support.hi) / 2
+    if middle.is_infinite or (support.integer and not (2 * middle).is_integer):
+        return {}
+
+    def same(e: Expr, sign: int = 1) -> bool:
+        return bool(expanded(e.xreplace({x: 2 * middle - x}) - sign * e) == 0)
+
+    rest = [each for each in problem.each if not same(each.feature)]
+    odd = all(c.feature.is_polynomial(x) and same(c.feature - c.value, -1) for c in rest)
+    return {each: each.value for each in rest} if odd and same(problem.base) else {}
 
 
 def _redundant(problem: Constraints, signs: Signs) -> dict[Constraint, Expr]:

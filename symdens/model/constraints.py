@@ -16,6 +16,7 @@ from .domain import WORDS, Domain, parse_domain, sizes_in
 from .family import Family
 from .formula import adopt, names_in
 from .parameters import by_name, checked_name, declare, reading, sizes_of
+from .space import centres, signs_of
 from .vocabulary import shown
 
 MAX_CONSTRAINTS = 24
@@ -59,6 +60,28 @@ class Constraints:
     def values(self) -> dict[Symbol, Expr]:
         return {each.mean: each.value for each in self.each if each.mean != each.value}
 
+    @property
+    def fixed(self) -> list[Symbol]:
+        """The constants that `fit` needs beside data."""
+        used = sp.Tuple(self.base, *(each.feature for each in self.each)).free_symbols
+        used = (used | self.family.support.free_symbols) - {each.mean for each in self.each}
+        return [symbol for symbol in self.constants if symbol in used]
+
+    def sampled(self, each: Constraint) -> set[Symbol]:
+        """The constants of a mean that data would stand in for."""
+        return set(each.value.free_symbols) - {*self.fixed, *self.family.sizes.values()}
+
+    @property
+    def landmarks(self) -> list[Expr]:
+        """Where a function inside a feature or the base may have a narrow peak."""
+        x, signs = self.family.variable, signs_of(self.family)
+        parts = [self.base, *(each.feature for each in self.each)]
+        inner = sp.Tuple(*parts).atoms(sp.exp, sp.cosh, sp.tanh, sp.atan, sp.Pow)
+        inner = (e for e in inner if not (e.is_Pow and e.exp.is_positive) and e.has(x))
+        return sorted(
+            {*(p for e in inner for p in centres(e, x, self.family.support, signs))}, key=str
+        )
+
 
 def paired(multiplier: Expr, value: Expr) -> Expr:
     if not is_array(value):
@@ -84,6 +107,8 @@ def read(
     parts = [*(ends := _names_in_support(support)), *names_in(base)]
     parts += [found for pair in pairs for side in pair for found in names_in(side)]
     unknown = [n for n in dict.fromkeys(parts) if n not in (variable, *sizes, *domains)]
+    for key in sorted(set(by_name(params)) - {*parts, *sizes}):
+        raise ModelError(f"params has {key}, which the problem does not mention. Remove it.")
     whole = ends if isinstance(support, str) and re.search(r"\.\.|…", support) else ()
     words = {checked_name(n, "constant"): "integer" if n in whole else "real" for n in unknown}
     domains = {key: WORDS[word] for key, word in words.items()} | domains
@@ -125,8 +150,15 @@ def read(
                 f"The mean of {shown(feature)} is given as {shown(value)}, but has to be free of "
                 f"{x}, and of the feature's shape. Give a number, or a name for `fit` to take."
             )
+        if feature.free_symbols and not feature.has(x):
+            raise ModelError(
+                f"The feature {shown(feature)} does not depend on {x}. Write it in {x}, or name "
+                "the variable."
+            )
         found.append(Constraint(feature, symbols[mean], value, symbols[multiplier]))
     measure = formula(1 if base is None else base, "The base measure")
+    if measure.is_nonpositive:
+        raise ModelError(f"The base measure is {shown(measure)}, but has to be positive somewhere.")
     hidden = {first, *(row[3] for row in rows), *(c.mean.name for c in found if c.mean != c.value)}
     constants = tuple(symbol for key, symbol in symbols.items() if key not in hidden)
     problem = Constraints(family, tuple(found), measure, symbols[first], constants)

@@ -25,6 +25,7 @@ class Solved:
     density: Expr
     entropy: Expr
     needs: tuple[Expr, ...]
+    assumes: tuple[Expr, ...] = ()  # zeros, which the stated means are known to give
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
 from random import Random
@@ -48,8 +48,10 @@ class Trial:
             point |= oracle.exact(dict(zip(record.unknowns, fitted.exact_multipliers, strict=True)))
         self.point, self.digits = point, AGREEMENT if record.solved else SOLVED
         self.cuts = sorted({float(each) for each in fitted.ppf(LEVELS)})
-        inner = (x for x in fitted.peaks if fitted.support.lo < x < fitted.support.hi)
-        self.marks = sorted({*self.cuts, *(inner if len(fitted.peaks) > 1 else ())})
+        marks = [float(oracle(place, point)) for place in record.problem.landmarks]
+        marks += fitted.peaks if len(fitted.peaks) > 1 else []
+        inner = (x for x in marks if fitted.support.lo < x < fitted.support.hi)
+        self.marks = sorted({*self.cuts, *(x for x in inner if fitted.support.contains(x))})
         self.mean = cache(self._mean)
 
     def _mean(self, e: Expr, digits: int = DIGITS) -> tuple[Any, Any]:
@@ -130,16 +132,16 @@ class Trial:
         return Verdict("checked")
 
 
-def trials(record: Maxent, module: ModuleType, seed: int) -> Iterator[Trial]:
+def trials(record: Maxent, module: ModuleType, seed: int, wide: bool = False) -> Iterator[Trial]:
     """At random constants; where those have no solution, at the means of some random points."""
     rng, family, problem = Random(seed), record.family, record.problem
-    for i, member in enumerate(islice(members(family, seed), 60 if record.known else 1)):
+    for i, member in enumerate(islice(members(family, seed, wide), 60 if record.known else 1)):
         constants = {symbol: member[symbol] for symbol in record.known}
         try:
-            if i % 2:
+            if i % 2 and not wide and not module.MODEL.linked:
                 support = family.support.subs(constants)
                 data = [float(draw(support, rng, wide=k % 4 == 3 and i > 20)) for k in range(40)]
-                means = module.fit(data, **floats({s: constants[s] for s in fixed(record)})).means
+                means = module.fit(data, **floats({s: constants[s] for s in problem.fixed})).means
                 found = zip(problem.each, means.values(), strict=True)
                 constants |= {
                     c.mean: sp.Rational(value) for c, value in found if c.mean in constants
@@ -148,14 +150,6 @@ def trials(record: Maxent, module: ModuleType, seed: int) -> Iterator[Trial]:
             yield Trial(record, constants, module.fit(**floats(constants)))
         except (SymdensError, Undefined):
             continue
-
-
-def fixed(record: Maxent) -> list[Symbol]:
-    """The constants that `fit` needs beside data."""
-    problem = record.problem
-    used = sp.Tuple(problem.base, *(each.feature for each in problem.each)).free_symbols
-    used = (used | record.family.support.free_symbols) - {each.mean for each in problem.each}
-    return [symbol for symbol in record.known if symbol in used]
 
 
 def variation(claim: Variation) -> Verdict:
@@ -193,7 +187,7 @@ class MaxentVerifier(Checker):
         for trial in self.trials:
             points = trial.cuts[1:-1] or trial.cuts
             levels = (trial.oracle.logpdf(trial.oracle.c.convert(x), trial.point) for x in points)
-            known = tuple(symbol.name for symbol in fixed(self.record))
+            known = tuple(symbol.name for symbol in self.record.problem.fixed)
             reference = Reference(
                 tuple(points),
                 known,
@@ -284,34 +278,39 @@ def check(record: Maxent, module: ModuleType, name: str, claim: object) -> Verdi
     """Compare the claim with the density whose constraints quadrature has checked."""
     e, derived = read(record, name, claim)
     verdicts: list[Verdict] = []
-    for trial in islice(trials(record, module, 0), 3):
-        if not (sound := weakest(trial.constraints())).ok:
+    wide = trials(record, module, 1, wide=True) if record.solved and record.known else iter(())
+    for i, trial in enumerate([*islice(trials(record, module, 0), 3), *islice(wide, 20)]):
+        if i < 3 and not (sound := weakest(trial.constraints())).ok:
             return Verdict("undecided", f"The derived density itself is {sound}")
         trial.digits = max(trial.digits, 1e-7 * (derived is None))
-        if name == "density":
-            verdicts += trial.density(e)
-            continue
-        actual = (
-            trial.entropy() if name == "entropy" else (trial.point[record.family.symbols[name]],)
-        )
         try:
-            verdicts.append(
-                trial.compare(
-                    f"the {name}" if name == "entropy" else name,
-                    trial.oracle(e, trial.point),
-                    *actual,
-                )
-            )
+            verdicts += _judged(trial, name, e, derived if i >= 3 else None)
         except Undefined:
-            found = counterexample(trial.oracle, (), trial.constants, "no real number", actual[0])
+            found = counterexample(trial.oracle, (), trial.constants, "no real number", "one")
             return Verdict("refuted", "", found)
-    if not (verdict := weakest(verdicts or [NO_TRIAL])).ok:
-        return verdict
+        if not (verdict := weakest(verdicts)).ok:
+            return verdict
+    if not verdicts:
+        return NO_TRIAL
     if derived is None or record.solved is None:
-        return Verdict(
-            "undecided", "It agrees to 7 digits, and the multipliers have no formula to give more."
-        )
+        return Verdict("undecided", "It agrees to 7 digits, and there is no formula to give more.")
     values = record.problem.values
     if is_zero((e.xreplace(dict(record.solved.multipliers)) - derived).xreplace(values)):
         return Verdict("proved", "Its difference from the derived formula reduces to zero.")
     return Verdict("checked", "It agrees to 30 digits with quadrature.")
+
+
+def _judged(trial: Trial, name: str, e: Expr, derived: Expr | None) -> Iterable[Verdict]:
+    """With a `derived` formula, that stands in for quadrature."""
+    if name == "density":
+        return trial.density(e)
+    claimed = trial.oracle(e, trial.point)
+    if name == "entropy":
+        actual = trial.entropy() if derived is None else (trial.oracle(derived, trial.point), 0)
+        return [trial.compare("the entropy", claimed, *actual)]
+    size = 1.0  # the change in the multiplier that would change the density by its own size
+    for each in trial.record.problem.each:
+        if each.multiplier.name == name:
+            values = [trial.oracle(each.feature, trial.at(x)) for x in trial.cuts]
+            size = 1 / ((max(values) - min(values)) or 1)
+    return [trial.compare(name, claimed, trial.point[trial.record.family.symbols[name]], size=size)]

@@ -8,24 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic import FLOAT, Formula, Values, arguments
+from ..arithmetic import FLOAT, Formula, Values
 from ..data import as_floats
 from ..errors import DataError
-from ..maxent.problem import contradictory
+from ..maxent.problem import Means, contradictory
 from .distribution import Distribution
 from .linear import cholesky
 from .model import Model
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Problem(Model):
-    """The fields are those of the scalar problem. `log_density` is in what `closed` gives."""
+class Problem(Means, Model):
+    """`log_density` is in what `closed` gives."""
 
-    features: Formula
-    labels: tuple[str, ...]
-    means: tuple[str, ...]
-    targets: Formula
-    multipliers: tuple[str, ...]
     closed: Formula
     vectors: tuple[str, ...]  # those among what `closed` gives
 
@@ -66,8 +61,7 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
         _require_definite(as_floats(given[name]) for name in problem.means if name in given)
         values = problem.accept(given, problem.known)
         return MaxEntropy(problem, values | FLOAT.call(problem.targets, values))
-    used = set(arguments(problem.features))
-    names = [name for name in problem.known if name in used and name not in problem.means]
+    names, passes = problem.beside_data()
     rows, values = problem.sample(data, given, names)
     if not rows.size:
         raise DataError("The data are empty. Pass at least one observation.")
@@ -78,6 +72,6 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
         return dict(zip(problem.means, found, strict=True))
 
     values |= dict.fromkeys(problem.means, np.nan)
-    for _ in range(1 + len(used & set(problem.means))):  # a mean may be part of a later feature
-        values |= rows.means(features)
+    for _ in range(passes):
+        values |= rows.means(features) | problem.kept(FLOAT, values)
     return MaxEntropy(problem, values)

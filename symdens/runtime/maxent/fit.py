@@ -119,17 +119,26 @@ def _closed(problem: Problem, values: Values) -> Values | None:
 
 
 def _from_data(problem: Problem, sample: Sample, given: Mapping[str, Any]) -> Values:
-    """The constants, and the means. A mean that a later feature mentions is taken first."""
-    formulas = (problem.support, problem.features, problem.log_base or problem.support)
-    used = {name for formula in formulas for name in arguments(formula)}
-    names = tuple(n for n in problem.known if n in used and n not in problem.means)
+    """The constants, and the means."""
+    names, passes = problem.beside_data(problem.support, problem.log_base or problem.support)
     known = problem.accept(given, names)
-    sample = checked(sample, FLOAT.call(problem.support, known), problem.name, problem.variable)
-    arithmetic = precise(digits_for(*known.values(), sample.min, sample.max))
+
+    def inside(values: Values) -> Sample:
+        return checked(sample, FLOAT.call(problem.support, values), problem.name, problem.variable)
+
+    early = set(arguments(problem.support)) <= set(known)
+    points = inside(known) if early else checked(sample, Interval(), problem.name, problem.variable)
+    arithmetic = precise(digits_for(*known.values(), points.min, points.max))
     values = {name: arithmetic.number(value) for name, value in known.items()}
     values |= dict.fromkeys(problem.means, arithmetic.context.nan)
-    for _ in range(1 + len(used & set(problem.means))):
-        values |= zip(problem.means, _means(problem, sample, values, arithmetic), strict=True)
+    for _ in range(passes):
+        values |= zip(problem.means, _means(problem, points, values, arithmetic), strict=True)
+        values |= {n: arithmetic.number(v) for n, v in problem.kept(arithmetic, values).items()}
+    floats = {name: rounded(value) for name, value in values.items()}
+    if named := {n: floats[n] for n in problem.known if n in floats and np.isfinite(floats[n])}:
+        problem.accept(named, tuple(named))
+    if not early:
+        inside(floats)
     return values
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import legendre
 
-from ..arithmetic import precise
+from ..arithmetic import FLOAT, precise
 from ..errors import ModelError
 from ..interval import Interval
 from .basis import DIGITS, Basis
@@ -42,7 +42,9 @@ class Layout:
     def __init__(self, basis: Basis, support: Interval, breaks: Sequence[float]) -> None:
         self.basis, self.ends, self._rows = basis, list[End](), list[tuple[float, ...]]()
         lo, hi = float(support.lo), float(support.hi)
-        inner = [*breaks, *[0.0] * bool(np.isinf(hi - lo))]
+        centres = basis.problem.centres
+        self._centres = [float(x) for x in FLOAT.call(centres, basis.floats)] if centres else []
+        inner = [*breaks, *self._centres, *[0.0] * bool(np.isinf(hi - lo))]
         if support.integer:
             inner = [np.floor(cut) + k for cut in inner for k in (0, 1)]
         cuts = sorted({lo, hi + support.integer, *(cut for cut in inner if lo < cut <= hi)})
@@ -66,9 +68,15 @@ class Layout:
         if pole:  # near a point other than 0, even mpmath's digits run out
             self._far(origin, side, np.log(width), -1, np.log(max(abs(origin) * 1e-80, 1e-300)))
         else:
-            self._rows += [
-                (origin, side, LINE, width * k / 4, width * (k + 1) / 4) for k in range(4)
+            shares = [
+                0,
+                *(16.0 ** np.arange(-10, 0) if origin in self._centres else ()),
+                0.25,
+                0.5,
+                0.75,
+                1,
             ]
+            self._rows += [(origin, side, LINE, width * a, width * b) for a, b in pairwise(shares)]
 
     def _far(self, origin: float, side: int, start: float, way: int, stop: float) -> None:
         """Panels in the logarithm of the distance, as far as floats hold the features."""

@@ -3,28 +3,54 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import nan
 from typing import Literal
 
-from ..arithmetic import Formula
-from ..errors import NoSolutionError
+from ..arithmetic import Arithmetic, Formula, Values, arguments
+from ..errors import DataError, NoSolutionError
 from ..model import Model
 
 Kind = Literal["contradictory", "unbounded", "not attained"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Problem(Model):
-    """`log_density` is in the `multipliers`, of which the first is that of the mass.
+class Means:
+    """The constraints. `known` names the constants; one that is a mean may come from data."""
 
-    `known` names the constants. A constant that is one of the `means` may come from data instead.
-    """
-
+    known: tuple[str, ...] = ()
     features: Formula  # x, constants → a list
     labels: tuple[str, ...]  # the features, as text
     means: tuple[str, ...]
     targets: Formula  # constants → the means that are no constants themselves
-    multipliers: tuple[str, ...]
+    multipliers: tuple[str, ...]  # the first is that of the mass
+    stated: tuple[str, ...] = ()  # the means that the problem itself fixes
+    linked: bool = False  # two means depend on one constant
+
+    def beside_data(self, *formulas: Formula) -> tuple[tuple[str, ...], int]:
+        """The constants that are needed even so; and the passes that the means of data take."""
+        if self.linked:
+            raise DataError(
+                "Two means depend on one constant, so the data cannot stand in for both. Pass the "
+                "constants, or give each mean a name of its own."
+            )
+        used = {name for formula in (self.features, *formulas) for name in arguments(formula)}
+        names = tuple(name for name in self.known if name in used and name not in self.means)
+        return names, 1 + len(used & set(self.means))  # a mean may be part of another feature
+
+    def kept(self, arithmetic: Arithmetic, values: Values) -> Values:
+        """The stated means, which data replace only if there are no others."""
+        if len(self.stated) in (0, len(self.means)):
+            return {}
+        found = arithmetic.call(self.targets, dict.fromkeys(self.known, nan) | values)
+        return {name: found[name] for name in self.stated}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(Means, Model):
+    """`log_density` is in the multipliers."""
+
     log_base: Formula | None = None
+    centres: Formula | None = None  # constants → where there may be a narrow peak
     closed: Formula | None = None  # means → the multipliers, the entropy and a family's parameters
     needs: Formula | None = None  # means → what has to be positive for `closed` to hold
     log_closed: Formula | None = None  # the log-density, in those parameters

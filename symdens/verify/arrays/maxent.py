@@ -21,7 +21,7 @@ from ...record.steps import Claim, Maximum, Meets, Variation
 from ...record.verdicts import Reference, Verdict, weakest
 from ...runtime import SymdensError
 from ..claims import require_shape
-from ..maxent import NO_TRIAL, fixed, read, variation
+from ..maxent import NO_TRIAL, read, variation
 from ..whole import Checker
 from .cases import given, scattered
 from .oracle import ArrayOracle
@@ -136,7 +136,7 @@ class MaxentVerifier(Checker):
             points = trial.fitted.rvs(3, 0) / 4 + trial.fitted.mean() * 3 / 4
             exact = (trial.oracle.number(x[:, None]) for x in points)
             levels = tuple(float(trial.oracle.logpdf(x, trial.point)) for x in exact)
-            known = (*(s.name for s in fixed(self.record)), *family.sizes)
+            known = (*(s.name for s in self.record.problem.fixed), *family.sizes)
             entropy = float(trial.oracle(solved.entropy, trial.point))
             found.append(
                 Reference(
