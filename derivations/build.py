@@ -1,9 +1,10 @@
 """Run every worked derivation: its page goes beside it, and its code to codegen_out/.
 
-python derivations/build.py
+python derivations/build.py [the start of a script's name]
 """
 
 import runpy
+import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -19,7 +20,7 @@ def page(script, code_folder):
 
 
 if __name__ == "__main__":
-    for script in SCRIPTS:
+    for script in (each for each in SCRIPTS if each.name.startswith("".join(sys.argv[1:2]))):
         text = page(script, HERE.parent / "codegen_out")
         script.with_suffix(".md").write_text(text, encoding="utf-8", newline="\n")
         print(script.with_suffix(".md").name)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .api.derivation import Derivation, PointDerivation, PosteriorDerivation
     from .api.derive import derive_map, derive_ml, derive_posterior
     from .api.maxent import MaxentDerivation, derive_maxent
+    from .api.parzen import ParzenDerivation, derive_parzen
     from .model.family import Family
     from .record.verdicts import Verdict, Verification
     from .runtime import (
@@ -29,6 +30,7 @@ __all__ = [
     "MaxentDerivation",
     "ModelError",
     "NoSolutionError",
+    "ParzenDerivation",
     "PointDerivation",
     "Posterior",
     "PosteriorDerivation",
@@ -38,12 +40,14 @@ __all__ = [
     "derive_map",
     "derive_maxent",
     "derive_ml",
+    "derive_parzen",
     "derive_posterior",
     "families",
 ]
 _HOMES = {
     **dict.fromkeys(("Derivation", "PointDerivation", "PosteriorDerivation"), "api.derivation"),
     **dict.fromkeys(("MaxentDerivation", "derive_maxent"), "api.maxent"),
+    **dict.fromkeys(("ParzenDerivation", "derive_parzen"), "api.parzen"),
     "Family": "model.family",
     "Verdict": "record.verdicts",
     "Verification": "record.verdicts",

@@ -12,6 +12,7 @@ def sources(folder):
 
 
 def test_pages_and_generated_code_are_fresh(tmp_path):
+    tmp_path /= "codegen_out"  # figures go beside it
     build = runpy.run_path(str(ROOT / "derivations" / "build.py"))
     assert build["SCRIPTS"]
     for script in build["SCRIPTS"]:

@@ -20,8 +20,10 @@ from .arguments import (
     Base,
     Claims,
     Constraints,
+    Dimension,
     Form,
     Format,
+    Kernel,
     Known,
     Name,
     Out,
@@ -32,6 +34,7 @@ from .arguments import (
     Support,
     Variable,
     family_of,
+    kernel_of,
     maxent_of,
     prior_of,
 )
@@ -235,6 +238,43 @@ def check_maxent(
     symdens check maxent positive --constraint x=m --claim "entropy = 1 + log(m)"
     """
     _check(lambda: maxent_of(support, constraints, base, params, variable), claims)
+
+
+@derive.command("parzen")
+def derive_parzen(
+    kernel: Kernel = "gaussian",
+    support: Support = None,
+    dimension: Dimension = None,
+    variable: Variable = None,
+    name: Name = None,
+    out: Out = None,
+    form: Form = Format.text,
+) -> None:
+    """The errors of a Parzen estimate, and its best bandwidth.
+
+    \b
+    symdens derive parzen epanechnikov --out estimators
+    symdens derive parzen "exp(-abs(x))/2" --support real --dimension 1
+    """
+    _derive(
+        lambda: sd.derive_parzen(kernel_of(kernel, support, variable, name), dimension), form, out
+    )
+
+
+@check.command("parzen")
+def check_parzen(
+    kernel: Kernel,
+    claims: Claims,
+    support: Support = None,
+    dimension: Dimension = None,
+    variable: Variable = None,
+) -> None:
+    """A claim about a Parzen estimate.
+
+    \b
+    symdens check parzen box --claim "variance = p/(N*h^l)"
+    """
+    _check(lambda: sd.derive_parzen(kernel_of(kernel, support, variable), dimension), claims)
 
 
 def _exit(statuses: list[str]) -> None:

@@ -61,6 +61,13 @@ Constraints = Annotated[
 Base = Annotated[
     str | None, typer.Option(metavar="FORMULA", help="The measure that the entropy is relative to.")
 ]
+Kernel = Annotated[
+    str,
+    typer.Argument(
+        metavar="KERNEL", help="A kernel's name, a TOML file, or a density with --support."
+    ),
+]
+Dimension = Annotated[int | None, typer.Option(metavar="L", help="If it is not to stay symbolic.")]
 Name = Annotated[
     str | None, typer.Option(help="The family's name, which the module's starts with.")
 ]
@@ -142,6 +149,14 @@ def family_of(
     else:
         family = sd.families.get(source)
     return family(name=name, variable=variable) if name or variable else family
+
+
+def kernel_of(
+    source: str, support: str | None, variable: str | None, name: str | None = None
+) -> sd.Family:
+    if support is None and re.fullmatch(r"[\w -]+", source):
+        return sd.families.kernel(source)(name=name) if name else sd.families.kernel(source)
+    return family_of(source, support, None, variable, name)
 
 
 def prior_of(options: list[str] | None) -> dict[str, object] | str | sd.Family:

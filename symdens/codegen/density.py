@@ -19,14 +19,20 @@ from ..record.estimation import Estimation, Record
 from .writer import Writer
 
 
-def write_density(writer: Writer, record: Record) -> None:
-    family, log_p, signs = record.family, record.log_density, writer.statistics.signs
+def write_support(writer: Writer, record: Record) -> None:
+    """The density, where it is defined, and where it is not smooth."""
+    family = record.family
     writer.range("support", "Where the density is defined.", family.support)
-    writer.value("log_density", "ln p(x).", at_closed_ends(log_p, family))
-    slopes = {u: expand_logs(derivative(log_p, u), signs) for u in record.unknowns}
-    writer.table("gradient", "The derivative of ln p(x) by each unknown.", slopes)
+    writer.value("log_density", "ln p(x).", at_closed_ends(record.log_density, family))
     if places := breaks(family):
         writer.listed("breaks", "Where the density has a kink.", places)
+
+
+def write_density(writer: Writer, record: Record) -> None:
+    write_support(writer, record)
+    signs = writer.statistics.signs
+    slopes = {u: expand_logs(derivative(record.log_density, u), signs) for u in record.unknowns}
+    writer.table("gradient", "The derivative of ln p(x) by each unknown.", slopes)
 
 
 def write_prior(writer: Writer, prior: Prior) -> None:

@@ -18,10 +18,13 @@ from ..model.weighing import log_density
 from ..record.entropy import Maxent
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference
+from ..record.windows import Smoothing
 from ..runtime import Model, arrays, special
 from ..runtime.arrays import linear, shapes
 from ..runtime.arrays.maxent import Problem as ArrayProblem
 from ..runtime.maxent import Problem
+from ..runtime.parzen import Kernel
+from . import parzen
 from .arrays.functions import ArrayWriter, write_functions
 from .density import conditions, declared, write_density, write_prior
 from .estimator import write_estimator
@@ -74,6 +77,10 @@ def source(record: Record) -> str:
     if isinstance(record, Maxent):
         fields, interface = write_maxent(writer, record), INTERFACE
         kind, home, calls = ArrayProblem if many else Problem, f"{package}.maxent", ["solve"]
+    elif isinstance(record, Smoothing):
+        parzen.write_kernel(writer, record)
+        fields, interface = {}, parzen.INTERFACE
+        kind, home, calls = Kernel, ".parzen", ["smooth"]
     else:
         if isinstance(writer, ArrayWriter):
             fields = write_functions(writer, record)
@@ -132,6 +139,9 @@ def _docstring(record: Record, statistics: Statistics) -> str:
         sections["Constraints"] = [shown(f"E({c.feature})", c.value) for c in record.problem.each]
         formulas = record.solved.multipliers.items() if record.solved else ()
         sections["Multipliers"] = [*starmap(shown, formulas)] or ["by Newton's method on the dual"]
+    elif isinstance(record, Smoothing):
+        sections["Estimate"] = ["sum(p((x_k - x)/h))/(N*h^l), with the product of p over l axes"]
+        sections["Results"] = [*starmap(shown, {**record.constants, **record.results}.items())]
     elif isinstance(record, Inference):
         laws = [f"{key}: {law}" for key, law in record.named.items()]
         sections["Results"] = [*laws, *starmap(shown, record.updates.items())] or ["by quadrature"]

@@ -20,7 +20,7 @@ from ..runtime.errors import ModelError
 
 def names() -> list[str]:
     """List the families of the catalogue."""
-    return list(_entries())
+    return list(_entries("catalogue"))
 
 
 def get(name: str) -> Family:
@@ -29,31 +29,40 @@ def get(name: str) -> Family:
     >>> get("Lévy").name, get("log-normal").name
     ('levy', 'lognormal')
     """
-    for known in names():
+    return _found(name, "catalogue", "The catalogue has no family")
+
+
+def kernel(name: str) -> Family:
+    """Find one of the named Parzen kernels."""
+    return _found(name, "kernels", "There is no kernel called")
+
+
+def _found(name: str, table: str, complaint: str) -> Family:
+    for known in (every := list(_entries(table))):
         if _letters(known) == _letters(str(name)):
-            return _build(known)
-    advice = suggestion(str(name), names()) or f" Choose one of: {', '.join(names())}."
-    raise ModelError(f"The catalogue has no family {shown(name)}.{advice}")
+            return _build(known, table)
+    advice = suggestion(str(name), every) or f" Choose one of: {', '.join(every)}."
+    raise ModelError(f"{complaint} {shown(name)}.{advice}")
 
 
 def __getattr__(name: str) -> Family:
-    if name in _entries():
-        return _build(name)
+    if name in _entries("catalogue"):
+        return _build(name, "catalogue")
     raise AttributeError(f"The catalogue has no family {name!r}.{suggestion(name, names())}")
 
 
 def __dir__() -> list[str]:
-    return ["get", "names", *names()]
+    return ["get", "kernel", "names", *names()]
 
 
 @cache
-def _entries() -> dict[str, Any]:
-    return tomllib.loads(files(__name__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
+def _entries(table: str) -> dict[str, Any]:
+    return tomllib.loads(files(__name__).joinpath(f"{table}.toml").read_text(encoding="utf-8"))
 
 
 @cache
-def _build(name: str) -> Family:
-    return Family(**_entries()[name], name=name)
+def _build(name: str, table: str) -> Family:
+    return Family(**_entries(table)[name], name=name)
 
 
 def _letters(name: str) -> str:

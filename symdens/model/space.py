@@ -63,8 +63,21 @@ def kinks(e: Expr) -> list[Expr]:
 def breaks(family: Family) -> list[Expr]:
     """The values of the variable at the density's kinks, where a formula gives them."""
     x, signs = family.variable, signs_of(family)
-    places = (isolate(kink, sp.S.Zero, x, signs) for kink in kinks(family.density) if kink.has(x))
+    places = (p for kink in kinks(family.density) if kink.has(x) for p in zeros(kink, x, signs))
     return list(dict.fromkeys(place for place in places if place is not None))
+
+
+def zeros(e: Expr, x: Symbol, signs: Signs) -> list[Expr | None]:
+    """Every x where e may be 0, and None if some have no formula."""
+    if (place := isolate(e, sp.S.Zero, x, signs)) is not None:
+        return [place]
+    if 0 < len(sizes := [each for each in e.atoms(sp.Abs) if each.has(x)]) <= 2:
+        size = min(sizes, key=sp.default_sort_key)
+        return [p for s in (1, -1) for p in zeros(e.xreplace({size: s * size.args[0]}), x, signs)]
+    poly = e.as_poly(x)
+    if poly is not None and poly.degree() <= 2 and (poly.domain.is_QQ or poly.domain.is_ZZ):
+        return list(poly.real_roots())
+    return [None]
 
 
 def centres(density: Expr, v: Symbol, domain: Domain, signs: Signs) -> list[Expr]:

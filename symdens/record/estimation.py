@@ -17,6 +17,7 @@ _TITLES = {
     "ml": "Maximum likelihood",
     "map": "Maximum a posteriori",
     "posterior": "Bayesian inference",
+    "parzen": "Parzen windows",
     "maxent": "Maximum entropy",
 }
 

@@ -45,7 +45,7 @@ class Line:
 
     left: Expr
     right: Expr
-    relation: Literal["=", "≤", "≥", "∝", "→"] = "="
+    relation: Literal["=", "≤", "≥", "∝", "→", "≈"] = "="
 
 
 @dataclass(frozen=True)
@@ -184,10 +184,25 @@ class Meets:
     entropy: Expr | None = None
 
 
+@dataclass(frozen=True)
+class Positive:
+    """The density is nowhere negative."""
+
+
+@dataclass(frozen=True)
+class Asymptotic:
+    """A kernel's constant of this name, or its estimate's leading result, has this value."""
+
+    name: str
+    value: Expr
+
+
 Identity = LogLikelihood | LogPosterior | Score | Stationary | Bayes
 Entropic = Variation | Partition | Meets
 Claim = (
     Entropic
+    | Positive
+    | Asymptotic
     | Normalised
     | Jeffreys
     | Identity

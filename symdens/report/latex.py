@@ -78,10 +78,11 @@ class Latex(Textbook, LatexPrinter):  # type: ignore[misc]
         sign = r"\partial" if e.args[1].is_Symbol else r"\delta"  # by a function, it is a variation
         return rf"\frac{{{sign}}}{{{sign} {self._print(e.args[1])}}} {self._print(e.args[0])}"
 
-    def _print_Given(self, e: Expr) -> str:
+    def _print_Given(self, e: Expr, exp: str | None = None) -> str:
         sides = (", ".join(map(self._print, side)) for side in (e.args[1], e.args[2:]) if side)
         inside = r" \mid ".join(sides)
-        return rf"{self._print(e.args[0])}{{\left({inside} \right)}}"
+        text = rf"{self._print(e.args[0])}{{\left({inside} \right)}}"
+        return text if exp is None else f"{text}^{{{exp}}}"
 
     def _print_Over(self, e: Expr) -> str:
         if e.args[0].name in ("integral", "series"):

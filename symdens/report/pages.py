@@ -89,7 +89,7 @@ def _escaped(text: str) -> str:
 def as_markdown(record: Record, verdicts: Verification = UNVERIFIED) -> str:
     """The same page with typeset formulas, for GitHub and Jupyter."""
     show = Latex(record.family.variable, record.statistics)
-    relations = {"=": "=", "≤": r"\le", "≥": r"\ge", "∝": r"\propto", "→": r"\to"}
+    relations = {"=": "=", "≤": r"\le", "≥": r"\ge", "∝": r"\propto", "→": r"\to", "≈": r"\approx"}
 
     def inline(e: Expr) -> str:
         return f"${show(e)}$"

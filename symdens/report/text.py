@@ -205,7 +205,8 @@ class Text(Textbook, StrPrinter):  # type: ignore[misc]
 
     def _print_Given(self, e: Expr) -> str:
         sides = (", ".join(map(self._print, side)) for side in (e.args[1], e.args[2:]) if side)
-        return f"{e.args[0].name}({' | '.join(sides)})"
+        operator = self._print(e.args[0])
+        return f"{operator}({' | '.join(sides)})"
 
     def _print_Piecewise(self, e: Expr) -> str:
         cases = (

@@ -1,0 +1,192 @@
+"""Rules for the bandwidth of a Gaussian kernel on one axis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from math import floor, log, pi, prod, sqrt
+from typing import Any
+
+import numpy as np
+from scipy import fft, optimize
+
+MOST_BINS = 2**22
+_OCTAVES, _BINS, _LAGS = 16, 128, 1280  # a spectrum's span of widths; bins in the widest; its reach
+
+
+class Axis:
+    """Sorted values in units of their spread, with weights that add up to 1.
+
+    The spread is the standard deviation, or less if the quartiles show that outliers inflate it.
+    """
+
+    def __init__(self, x: Any, weights: Any) -> None:
+        if weights is None:
+            x, self.n = np.sort(x), float(len(x))
+            weights, ranks = np.full(len(x), 1 / len(x)), np.arange(len(x), dtype=float)
+        else:
+            x, weights = x[order := np.argsort(x)], weights[order] / weights.sum()
+            self.n, ranks = max(1 / float(weights @ weights), 2.0), weights.cumsum() - weights / 2
+        quartiles = np.interp(ranks[0] + (ranks[-1] - ranks[0]) * np.array([0.25, 0.75]), ranks, x)
+        x = x - x[len(x) // 2]
+        size = max(-x[0], x[-1])
+        scaled = x / size
+        variance = np.square(scaled - weights @ scaled) @ weights * self.n / (self.n - 1)
+        self.deviation, self.range = size * sqrt(variance), float(quartiles[1] - quartiles[0])
+        self.unit = min(self.deviation, self.range / 1.34) or self.deviation
+        self._x, self._weights = x, weights
+        self._spectrum = cache(self._spectrum_for)
+
+    @cached_property
+    def _distinct(self) -> tuple[Any, Any, float]:
+        """The gap before each distinct value, its weight, and the step to which they are rounded.
+
+        A value that is tied far more often than its neighbours is an atom, not part of a density.
+        It is cut down to their count.
+        """
+        starts = np.flatnonzero(np.diff(self._x, prepend=-np.inf))
+        counts, weights = (
+            np.diff(starts, append=len(self._x)),
+            np.add.reduceat(self._weights, starts),
+        )
+        gaps, padded = np.diff(self._x[starts], prepend=-np.inf) / self.unit, np.pad(counts, 1)
+        beside = np.maximum(padded[:-2], padded[2:])
+        if len(starts) > 20 and (atoms := counts > 5 * beside + 20).any():
+            weights[atoms] *= beside[atoms] / counts[atoms]
+            counts = np.where(atoms, beside, counts)
+            self.n = max(self.n * counts.sum() / len(self._x), 2)
+        step = 0.0
+        if counts.sum() > 1.5 * len(counts):
+            nearest = np.minimum(gaps, np.append(gaps[1:], np.inf))
+            step = float(np.median(np.repeat(nearest, counts)))
+        return gaps, weights / weights.sum(), step
+
+    @property
+    def least(self) -> float:
+        """A narrower kernel would show the rounding."""
+        return 0.6 * self._distinct[2]
+
+    def _spectrum_for(self, widest: float) -> tuple[Any, Any, Any]:
+        """Frequencies, the squared characteristic function there, and weights to integrate it.
+
+        Only near pairs matter, so a wide gap is shortened and an outlier costs nothing.
+        """
+        gaps, weights, step = self._distinct
+        gaps = np.minimum(gaps * (_BINS / widest), _LAGS + 2)
+        alone = np.minimum(gaps, np.append(gaps[1:], np.inf)) > _LAGS
+        places = np.where(alone, 0, gaps).cumsum()
+        coarser = max(places[-1] / MOST_BINS, 1)
+        t, index = np.modf(places / coarser)
+        index, near = index.astype(np.intp), weights * ~alone
+        counts = np.bincount(index, near * (1 - t), index[-1] + 2) + np.bincount(
+            index + 1, near * t
+        )
+        length = fft.next_fast_len(len(counts) + _LAGS, real=True)
+        pairs = fft.irfft(np.abs(fft.rfft(counts, length)) ** 2, length)[: _LAGS + 1]
+        # Binning blurs each value's pair with itself, which is known exactly.
+        own, blur = near @ near, np.square(near) @ (t * (1 - t))
+        pairs[:2] -= own - 2 * blur, blur
+        power = fft.dct(np.pad(pairs, (0, _LAGS)), 1)
+        turns = np.linspace(0, pi, len(power))
+        power = power / np.sinc(turns / (2 * pi)) ** 4 + weights @ weights
+        frequencies = turns * _BINS / widest / coarser
+        spacing = np.full(len(power), frequencies[1] / pi)
+        spacing[0] /= 2
+        seen = (frequencies * step <= pi) & (turns < 2)  # beyond π/step, the spectrum repeats
+        return frequencies[seen], power[seen], spacing[seen]
+
+    def pairs(self, width: float, order: int = 0) -> tuple[float, float]:
+        """The mean over all pairs of |φ⁽²ˢ⁾| for a Gaussian of this width; and that of one tie."""
+        frequencies, power, spacing = self._spectrum(
+            _OCTAVES ** (floor(log(width, _OCTAVES)) + 1.0)
+        )
+        terms = spacing * frequencies ** (2 * order) * np.exp(-np.square(frequencies * width) / 2)
+        return max(float(terms @ power), 1e-300), float(terms.sum())
+
+    @property
+    def narrowest(self) -> float:
+        """A bandwidth well below that of the densest tenth of the distinct values."""
+        places, tenth = (
+            np.minimum(self._distinct[0][1:], 1e3).cumsum(),
+            len(self._distinct[0]) // 10,
+        )
+        span = (places[tenth:] - places[:-tenth]).min() if tenth >= 5 else 0.25
+        return max(float(min(span, 0.25) * self.n**-0.2 / 2), self.least, 1e-12)
+
+
+def _root(
+    excess: Callable[[float], float], start: float, least: float, most: float
+) -> float | None:
+    """The nearest place to the start where a map, less its argument, falls through 0."""
+    way = 1.25 if excess(start) > 0 else 0.8
+    while least <= (after := start * way) <= most:
+        if (excess(after) > 0) != (way > 1):
+            return float(optimize.brentq(excess, start, after, xtol=1e-9 * start))
+        start = after
+    return None if way > 1 else least
+
+
+def _best(axis: Axis, roughness: float) -> float:
+    """The bandwidth of least AMISE, given the integral of p″²."""
+    return float((2 * sqrt(pi) * axis.n * roughness) ** -0.2)
+
+
+def sheather_jones(axis: Axis) -> float:
+    """Solve the equation, with the pilots of R's bw.SJ."""
+    least, n = max(axis.least, 1e-12), axis.n
+    scale = min(axis.deviation, axis.range / 1.349 or np.inf) / axis.unit
+
+    def functional(width: float, order: int) -> float:
+        return axis.pairs(width, order)[0] * n / (n - 1)
+
+    ratio = functional(1.24 * scale * n ** (-1 / 7), 2) / functional(
+        1.23 * scale * n ** (-1 / 9), 3
+    )
+
+    def excess(h: float) -> float:
+        return _best(axis, functional(1.357 * ratio ** (1 / 7) * h ** (5 / 7), 2)) - h
+
+    start = max(1.144 * scale * n**-0.2, least)
+    return _root(excess, start, least, 100 * start) or start
+
+
+def improved_sheather_jones(axis: Axis) -> float:
+    """Botev, Grotowski and Kroese's fixed point; Sheather and Jones's rule where there is none."""
+    start = axis.narrowest
+
+    def excess(h: float) -> float:
+        time = h * h
+        for s in range(7, 2, -1):
+            factor = (1 + 0.5 ** (s - 0.5)) / 3 * prod(range(1, 2 * s - 2, 2)) * sqrt(2 / pi)
+            time = (factor / axis.n / axis.pairs(sqrt(2 * time), s)[0]) ** (2 / (1 + 2 * s))
+        return _best(axis, axis.pairs(sqrt(2 * time), 2)[0]) - h
+
+    found = _root(excess, start, max(axis.least, start / 100), 3 * axis.n**-0.2)
+    return found or sheather_jones(axis)
+
+
+def cross_validation(axis: Axis) -> float:
+    """The least of ∫p̂² − 2·mean(p̂ at a datum, without that datum)."""
+    start, n = axis.narrowest, axis.n
+
+    def score(h: float) -> float:
+        mean, own = axis.pairs(h)
+        return axis.pairs(sqrt(2) * h)[0] - 2 * (n * mean - own) / (n - 1)
+
+    grid = np.geomspace(start, max(2 * n**-0.2, start), 60)
+    best = int(np.argmin([score(h) for h in grid]))
+    bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    return float(
+        optimize.minimize_scalar(
+            score, bounds=(min(bounds), max(bounds)), options={"xatol": 1e-7 * start}
+        ).x
+    )
+
+
+RULES: dict[str, Callable[[Axis], float]] = {
+    "silverman": lambda axis: 0.9 * axis.n**-0.2,
+    "scott": lambda axis: 1.06 * axis.n**-0.2,
+    "sj": sheather_jones,
+    "isj": improved_sheather_jones,
+    "lscv": cross_validation,
+}

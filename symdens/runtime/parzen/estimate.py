@@ -1,0 +1,270 @@
+"""A density estimate from a sample, with SciPy's method names."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import prod
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from ..data import as_floats
+from ..errors import DataError, NoSolutionError
+from . import mirrors, pieces
+from .inputs import bandwidths, checked_bounds, observed
+from .kernel import Kernel
+from .sums import FINEST, log_sums, sums
+from .windows import Windows
+
+MOST_GRID = 10**8
+
+
+@np.errstate(all="ignore")
+def smooth(kernel: Kernel, data: Any, h: Any, tol: Any, weights: Any, bounds: Any) -> Parzen:
+    if not (isinstance(tol, Real) and 0 <= float(tol) < 1):
+        raise DataError(f"tol is {tol!r:.40}, but is a share of the peak: from 0 to below 1.")
+    windows, flat = observed(kernel, data, weights)
+    limits = None if bounds is None else checked_bounds(bounds, windows)
+    windows.h[:, 0] = bandwidths(windows, h)
+    return Parzen(windows, flat, float(tol), limits)
+
+
+class Parzen:
+    """p̂(x) = Σ wᵢφ((xᵢ − x)/h)/hˡ, reflected in the `bounds` if there are any.
+
+    From a flat sample, every entry of an argument is a point. From rows, its last axis is one.
+    """
+
+    def __init__(self, windows: Windows, flat: bool, tol: float, bounds: Any) -> None:
+        self._windows, self._flat, self.tol, self.bounds = windows, flat, tol, bounds
+        self.h, self.n = self._outward(windows.h[:, 0].copy()), windows.size
+
+    def __repr__(self) -> str:
+        return f"Parzen(kernel={self._windows.kernel.name!r}, h={self.h!r}, n={self.n})"
+
+    def _outward(self, per_axis: Any) -> Any:
+        return float(per_axis[0]) if self._flat else per_axis
+
+    def pdf(self, x: Any) -> Any:
+        """The estimate, to within `tol` of its peak."""
+        return self._at(x, logarithm=False)
+
+    def logpdf(self, x: Any) -> Any:
+        """Its logarithm, to within `tol` however far out."""
+        return self._at(x, logarithm=True)
+
+    @np.errstate(all="ignore")
+    def _at(self, x: Any, logarithm: bool) -> Any:
+        x, h = as_floats(x), self._windows.h[:, 0]
+        vectors = not self._flat and (len(h) > 1 or x.ndim > 1)
+        if vectors and x.shape[-1:] != h.shape:
+            raise DataError(
+                f"The points have the shape {x.shape}, but each needs {len(h)} entries."
+            )
+        points = np.ascontiguousarray(x.reshape(-1, len(h)).T)
+        inside = np.isfinite(points).all(0)
+        if self.bounds is not None:
+            inside &= ((points >= self.bounds[:, :1]) & (points <= self.bounds[:, 1:])).all(0)
+        if inside.size and inside.all():
+            found = self._inside(points, logarithm)
+        else:
+            found = np.where(np.isnan(points).any(0), np.nan, -np.inf if logarithm else 0)
+            if inside.any():
+                found[inside] = self._inside(points[:, inside], logarithm)
+        return found.reshape(x.shape[: x.ndim - vectors])[()]
+
+    def _inside(self, points: Any, logarithm: bool) -> Any:
+        windows, tol, owners = self._windows, self.tol, None
+        h, count = windows.h[:, 0], points.shape[1]
+        # In many dimensions the sum alone may be beyond the range of floats.
+        relative = logarithm or tol < 100 * FINEST or len(h) > 20
+        if self.bounds is not None:
+            share = FINEST if relative else tol / 10 / len(h)
+            points, owners = mirrors.images(windows, self.bounds, points, share, relative)
+            tol = (
+                tol
+                if relative
+                else max(tol / 2 ** (np.bincount(owners).max().item().bit_length() + 1), FINEST)
+            )
+        if not relative:
+            found = sums(windows, points, tol)
+            for each in h:
+                found /= each
+            return found if owners is None else np.bincount(owners, found, count)
+        found = log_sums(windows, points, tol) - np.log(h).sum()
+        if owners is not None:
+            found, terms = np.full(count, -np.inf), found
+            np.logaddexp.at(found, owners, terms)
+        return found if logarithm else np.exp(found)
+
+    def grid(self, size: Any = None) -> tuple[Any, Any]:
+        """Evenly spaced axes that hold nearly all the mass, and the estimate at their crossings.
+
+        `size` is the number of points on each axis. For a flat sample the one axis is an array.
+        """
+        rank, (low, high) = len(self._windows.h), self._span(1e-4)
+        sizes = np.ravel({1: 1024, 2: 256}.get(rank, 32) if size is None else size)
+        if sizes.dtype.kind not in "iu" or len(sizes) not in (1, rank) or sizes.min() < 2:
+            raise DataError(
+                f"size is {size!r:.40}, but is a whole number from 2, or one for each axis."
+            )
+        if prod(counts := np.broadcast_to(sizes, rank).tolist()) > MOST_GRID:
+            raise DataError(f"A grid has at most {MOST_GRID:.0e} points. Give a smaller size.")
+        axes = [np.linspace(*each) for each in zip(low, high, counts, strict=True)]
+        if self._flat:
+            return axes[0], self.pdf(axes[0])
+        return axes, self.pdf(np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1))
+
+    def _span(self, share: float) -> tuple[Any, Any]:
+        """For each axis, ends beyond which each window has at most this share of its mass."""
+        windows = self._windows
+        law = windows.kernel.law
+        ends = [
+            end if np.isfinite(end) else law.ppf(q)
+            for end, q in ((law.support.lo, share), (law.support.hi, 1 - share))
+        ]
+        span = np.hstack(
+            [windows.box[0] - windows.h * ends[1], windows.box[1] - windows.h * ends[0]]
+        )
+        if self.bounds is not None:
+            beyond = np.maximum((self.bounds - span) * [1, -1], 0)[:, ::-1]  # what is reflected
+            mirror = np.where(beyond > 0, self.bounds[:, ::-1] + beyond * [-1, 1], span)
+            span = np.column_stack([np.minimum(span, mirror)[:, 0], np.maximum(span, mirror)[:, 1]])
+            span = np.clip(span, self.bounds[:, :1], self.bounds[:, 1:])
+        return span[:, 0], span[:, 1]
+
+    @np.errstate(all="ignore")
+    def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+        """Draws, after the axes of `size`. `random_state` is what `np.random.default_rng` takes."""
+        windows, rng = self._windows, np.random.default_rng(random_state)
+        outer = () if size is None else tuple(np.atleast_1d(size))
+        shares = None if windows.weights is None else windows.weights * windows.unit
+        x = windows.data[:, rng.choice(self.n, prod(outer), p=shares)]
+        x -= windows.h * windows.kernel.law.rvs(x.shape, rng)
+        if self.bounds is not None:
+            x = np.array(
+                [mirrors.folded(row, *ends) for row, ends in zip(x, self.bounds, strict=True)]
+            )
+        return x.T.reshape(outer if self._flat else (*outer, len(x)))[()]
+
+    def _one_axis(self, what: str) -> None:
+        if len(self._windows.h) > 1:
+            raise NoSolutionError(f"{what} is computed in one dimension only. Use draws from rvs.")
+
+    @np.errstate(all="ignore")
+    def cdf(self, x: Any) -> Any:
+        """P(X ≤ x), to within about 1e-13."""
+        self._one_axis("The cdf")
+        x = as_floats(x)
+        if self.bounds is None:
+            return np.clip(self._below(x), 0, 1)[()]
+        (lo, hi), finite = self.bounds[0], np.isfinite(x)
+        ends = mirrors.stretches(self._windows, lo, hi, np.clip(np.where(finite, x, 0), lo, hi))
+        found = np.diff(self._below(ends), axis=0)[0].sum(0)
+        return np.select([np.isnan(x), x >= hi, x <= lo], [np.nan, 1, 0], np.clip(found, 0, 1))[()]
+
+    def _below(self, x: Any) -> Any:
+        """The cdf without bounds."""
+        windows, finite = self._windows, np.isfinite(x)
+        found, own = np.array(np.heaviside(x, 0)), x[finite]
+        if own.size * self.n > 20_000 and (parts := pieces.pieces_of(windows.kernel, FINEST)):
+            found[finite] = pieces.masses(windows, parts, own)
+        elif own.size:
+            blocks = np.array_split(own, min(own.size * self.n // 2**16 + 1, own.size))
+            above = (windows.kernel.law.sf((windows.data - b[:, None]) / windows.h) for b in blocks)
+            found[finite] = np.concatenate([np.average(a, 1, windows.weights) for a in above])
+        return found
+
+    @np.errstate(all="ignore")
+    def ppf(self, q: Any) -> Any:
+        """The least x with cdf(x) ≥ q."""
+        from scipy.optimize.elementwise import find_root  # slow to import
+
+        self._one_axis("The ppf")
+        q = as_floats(q)
+        found = np.select([q == 0, q == 1], [end[0] for end in self._span(0)], np.nan)
+        if (inner := (q > 0) & (q < 1)).any():
+            own = np.clip(q[inner], 1e-12, 1 - 1e-12)
+            low, high = self._span(min(own.min(), 1 - own.max()) / 4)
+
+            def excess(x: Any, q: Any) -> Any:  # on a plateau of the cdf, its left end is wanted
+                return self.cdf(x) - q + 1e-14
+
+            found[inner] = find_root(excess, (low[0], high[0]), args=(own,)).x
+        return found[()]
+
+    def mean(self) -> Any:
+        """NaN or ±inf where the kernel has none."""
+        windows = self._windows
+        if self.bounds is not None:
+            return self._of_each_axis(
+                lambda one: one._expect(lambda x, _: x - one._centre, 1) + one._centre
+            )
+        centre = windows.box[0]
+        means = np.average(windows.data - centre, 1, windows.weights) + centre[:, 0]
+        return self._outward(means - windows.h[:, 0] * windows.kernel.constants()[0])
+
+    def var(self) -> Any:
+        """The variance on each axis."""
+        windows = self._windows
+        if self.bounds is not None:
+            return self._of_each_axis(
+                lambda one: one._expect(lambda x, _: (x - one.mean()) ** 2, 2)
+            )
+        gaps = windows.data - windows.box[0]
+        gaps -= np.average(gaps, 1, windows.weights, keepdims=True)
+        first, second, _ = windows.kernel.constants()
+        spread = second - first**2 if np.isfinite(second) else np.inf
+        return self._outward(
+            np.average(gaps**2, 1, windows.weights) + windows.h[:, 0] ** 2 * spread
+        )
+
+    def std(self) -> Any:
+        return np.sqrt(self.var())
+
+    def entropy(self) -> float:
+        """−∫ p̂ ln p̂, in one dimension."""
+        self._one_axis("The entropy")
+        return self._expect(lambda _, p: -np.log(np.where(p > 0, p, 1)), 0)
+
+    @property
+    def _centre(self) -> float:
+        return float(self._windows.box[0][0, 0])
+
+    def _of_each_axis(self, result: Any) -> Any:
+        windows = self._windows
+        own = (
+            replace(windows, data=windows.data[[j]], h=windows.h[[j]])
+            for j in range(len(windows.h))
+        )
+        parts = (
+            Parzen(one, True, self.tol, ends[None])
+            for one, ends in zip(own, self.bounds, strict=True)
+        )
+        return self._outward(np.array([result(part) for part in parts]))
+
+    @np.errstate(all="ignore")
+    def _expect(self, function: Any, order: int) -> float:
+        """∫ function(x, p̂)·p̂, by a Gauss rule between the ends of the windows' pieces."""
+        windows, kernel, h = self._windows, self._windows.kernel, self._windows.h[0, 0]
+        parts = pieces.pieces_of(kernel, 1e-12)
+        if parts is None or max(map(abs, kernel.reach(1e-12))) > 1e3 * kernel.core:
+            raise NoSolutionError(
+                "That needs a kernel with short tails and few kinks. Use draws from rvs."
+            )
+        step = kernel.core * h / 4
+        lattice = np.arange(parts[0].lo * h, parts[-1].hi * h + step, step)
+        cells = np.unique(np.round((windows.data[0] - self._centre) / step))
+        edges = self._centre + step * np.unique(np.round(cells[:, None] - lattice / step))
+        edges = np.concatenate([edges, (windows.data.T - h * np.array(kernel.edges)).ravel()])
+        if self.bounds is not None:
+            edges = np.append(
+                mirrors.folded(edges, *self.bounds[0]), self.bounds[np.isfinite(self.bounds)]
+            )
+        edges, (t, weights) = np.unique(edges), legendre.leggauss(8 if len(edges) < 1e5 else 3)
+        half = np.diff(edges)[:, None] / 2
+        x = edges[:-1, None] + half * (t + 1)
+        p = Parzen(windows, True, 1e-12, self.bounds).pdf(x)
+        return float((function(x, p) * p * half * weights).sum())

@@ -1,0 +1,116 @@
+"""What a generated module tells the runtime about its kernel, and what follows from its values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic import Formula
+from ..distribution import Distribution
+from ..interval import Interval
+from ..model import Generated
+
+_DISTANCES = np.concatenate([[0], np.geomspace(0.05, 1e5, 700), np.geomspace(2e5, 1e280, 900)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kernel(Generated):
+    """A density with no parameters. `constants` gives its mean, mean square and roughness."""
+
+    name: str
+    variable: str
+    support: Formula
+    log_density: Formula
+    constants: Formula
+    breaks: Formula | None = None
+    bell: Formula | None = None  # a, b and c, if ln φ = c − a(u − b)² on the whole line
+
+    @cached_property
+    def ends(self) -> Interval:
+        ends: Interval = self.support()
+        return ends
+
+    @cached_property
+    def edges(self) -> list[float]:
+        """Its finite ends, and the places between them where it is not smooth."""
+        places = {self.ends.lo, self.ends.hi, *(self.breaks() if self.breaks else ())}
+        return sorted(float(u) for u in places if self.ends.lo <= u <= self.ends.hi and u - u == 0)
+
+    def levels(self, u: Any) -> Any:
+        """ln φ(u), anywhere."""
+        found = np.fmax(
+            self.log_density(u)
+            if self.log_density.__code__.co_argcount
+            else self.log_density() + 0 * u,
+            -np.inf,
+        )
+        if self.ends.lo == -np.inf and self.ends.hi == np.inf:
+            return found
+        return np.where(self.ends.contains(u), found, -np.inf)
+
+    def values(self, u: Any) -> Any:
+        return np.exp(self.levels(u))
+
+    @cached_property
+    def law(self) -> Distribution:
+        return Distribution(self.levels, self.ends, self.edges)
+
+    @cached_property
+    def _outline(self) -> tuple[float, float, float]:
+        u = self.law.ppf(np.linspace(0.0005, 0.9995, 1999))
+        values = self.values(u)
+        top = values.argmax()
+        low = np.flatnonzero(np.concatenate([[True], values < values[top] / 2, [True]])) - 1
+        width = u[low[low > top][0] - 1] - u[low[low < top][-1] + 1]
+        return float(u[top]), float(values[top]), float(width or np.diff(u).min())
+
+    @property
+    def height(self) -> float:
+        return self._outline[1]
+
+    @property
+    def core(self) -> float:
+        """The width of a range on which it has at least half its height."""
+        return self._outline[2]
+
+    def allowance(self, tol: float) -> float:
+        """The integral of an error in φ that changes no estimate by more than `tol` of its peak.
+
+        Data within one core add at least half the height to the peak, which bounds their weight.
+        """
+        return tol * self.height * self.core / 2
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _tails(self) -> list[tuple[Any, Any, Any]]:
+        """For each side: points going outward, and bounds on ln φ and on the mass beyond each."""
+        found = []
+        for side in (-1, 1):
+            u = self._outline[0] + side * self.core * _DISTANCES
+            outer = [kink for kink in self.edges if side * (kink - u[0]) > 0]
+            u = side * np.unique(
+                side * np.concatenate([u, outer, self.law.ppf(np.arange(1, 64) / 64)])
+            )
+            u = np.clip(u[side * (u - self._outline[0]) >= 0], self.ends.lo, self.ends.hi)
+            levels = np.maximum.accumulate(self.levels(u)[::-1])[::-1]
+            areas = np.exp(levels[:-1]) * np.abs(np.diff(u))
+            masses = np.append(areas[::-1].cumsum()[::-1], 0) + np.exp(levels) * self.core
+            found.append((u, levels, masses))
+        return found
+
+    def above(self, level: Any) -> tuple[Any, Any]:
+        """A range outside which ln φ is below each level."""
+        low, high = (
+            np.append(u, end)[np.searchsorted(-levels, 2 - level, "right")]
+            for (u, levels, _), end in zip(self._tails, (self.ends.lo, self.ends.hi), strict=True)
+        )
+        return low, high
+
+    def reach(self, tol: float) -> tuple[float, float]:
+        """A range outside which φ may be taken for 0, within the allowance."""
+        last = (np.searchsorted(-mass[:-1], -self.allowance(tol) / 2) for *_, mass in self._tails)
+        low, high = (float(tail[0][i]) for tail, i in zip(self._tails, last, strict=True))
+        return low, high

@@ -1,0 +1,342 @@
+"""Verify a Parzen derivation and its generated code, and judge a claim about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
+from itertools import product
+from random import Random
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..algebra.evaluate import Undefined, in_mpmath, in_numpy
+from ..algebra.proof import is_zero
+from ..model.family import Family
+from ..model.formula import adopt
+from ..model.space import interval
+from ..model.vocabulary import suggestion
+from ..record.steps import Asymptotic, Claim, N, Normalised
+from ..record.verdicts import Counterexample, Reference, Verdict, weakest
+from ..record.windows import (
+    BEND,
+    BENDS,
+    DIMENSION,
+    HEIGHT,
+    MEAN,
+    ROUGHNESS,
+    SQUARE,
+    WIDTH,
+    Smoothing,
+)
+from ..runtime import ModelError, NoSolutionError
+from .cases import counterexample
+from .mass import DIGITS, integral, masses
+from .oracle import AGREEMENT, Oracle
+from .simulation import DRAWS
+from .whole import Checker
+
+Point = dict[Symbol, Any]
+NUMERICAL = 1e-10  # how closely a constant that has no formula is known
+REPEATS, SAMPLE = 600, 100
+
+
+class Truth:
+    """The kernel's constants by quadrature, and the results from their definitions."""
+
+    def __init__(self, record: Smoothing, module: ModuleType) -> None:
+        self.record, self.oracle = record, Oracle(record.family)
+        self.c, self.u = self.oracle.c, record.family.variable
+        # The generated code only says where the mass is.
+        self.cuts = module.MODEL.law.ppf([0.002, 0.11, 0.43, 0.88, 0.998]).tolist()
+        self.mean = cache(self._mean)
+
+    def _mean(self, e: Expr, digits: int = DIGITS) -> Any:
+        """Under the kernel; inf if that diverges."""
+        value, error = integral(self.record.family, {}, self.cuts, e, digits)
+        if 1e-9 * (1 + abs(value)) < error < self.c.inf:
+            raise NoSolutionError(f"The quadrature of the mean of {e} has too few digits.")
+        return value if error < self.c.inf else self.c.inf
+
+    @cached_property
+    def constants(self) -> Point:
+        terms = {MEAN: self.u, SQUARE: self.u**2, ROUGHNESS: self.record.family.density}
+        found = {symbol: self.mean(e) for symbol, e in terms.items()}
+        if abs(found[MEAN]) < AGREEMENT * self.c.sqrt(found[SQUARE]) < self.c.inf:
+            found[MEAN] = self.c.zero
+        return found
+
+    def points(self, seed: int) -> Iterator[dict[Symbol, Expr]]:
+        """Round values first."""
+        rng, symbols = Random(seed), (N, WIDTH, HEIGHT, BEND, BENDS)
+        for i, size in enumerate([1, 2, 3, 1, 7, 20]):
+            values = [
+                rng.randint(2, 10**6),
+                *(sp.Rational(rng.randint(1, 999), 10 ** rng.randint(0, 5)) for _ in range(4)),
+            ]
+            values = [100, sp.S.Half, 1, 2, 4] if i < 2 else values
+            point = dict(zip(symbols, map(sp.S, values), strict=True))
+            yield point | {
+                BEND: point[BEND] * (-1) ** i,
+                DIMENSION: self.record.dimension.subs(DIMENSION, size),
+            }
+
+    def value(self, name: str, at: Point, own: Point | None = None) -> Any:
+        own, c = own or self.constants, self.c
+        h, size = at[WIDTH], at[DIMENSION]
+        if name in (names := {symbol.name: value for symbol, value in own.items()}):
+            return names[name]
+        if name == "variance":
+            return at[HEIGHT] / at[N] * (own[ROUGHNESS] / h) ** size
+        if name == "bias":
+            return at[BEND] * (h * own[MEAN] or h * h * own[SQUARE] / 2)
+        if name == "amise":
+            whole = at | {BEND: c.sqrt(at[BENDS]), HEIGHT: 1}
+            return self.value("bias", whole, own) ** 2 + self.value("variance", whole, own)
+        if name == "h":  # the logarithm of the error is convex in that of h
+
+            def slope(t: Any) -> Any:
+                up, down = (at | {WIDTH: c.exp(t + step)} for step in (c.mpf(1e-25), -c.mpf(1e-25)))
+                return (self.value("amise", up, own) / self.value("amise", down, own) - 1) * 1e25
+
+            low, high = c.mpf(-512), c.mpf(512)
+            while high - low > 0.1:
+                low, high = (low, t) if slope(t := (low + high) / 2) > 0 else (t, high)
+            return c.exp(c.findroot(slope, (low, high), tol=1e-45, verify=False))
+        error = self.value("amise", at | {WIDTH: self.value("h", at, own)}, own)
+        if name == "error":
+            return error
+        if name == "rate":
+            return c.log(error / self.value("error", at | {N: 2 * at[N]}, own), 2)
+        parabola = {MEAN: 0, SQUARE: c.one / 5, ROUGHNESS: c.mpf(3) / 5}
+        return (self.value("error", at, parabola) / error) ** (1 / self.value("rate", at))
+
+    def judged(self, name: str, e: Expr, seed: int, digits: float = AGREEMENT) -> Verdict:
+        for point in self.points(seed):
+            at = self.oracle.exact(point)
+            actual = self.value(name, at)
+            try:
+                claimed = (
+                    self.oracle(e, at | self.constants)
+                    if e.is_finite is not False and e is not sp.nan
+                    else self.c.inf
+                )
+            except Undefined:
+                claimed = self.c.nan
+            if claimed != actual and not abs(claimed - actual) <= digits * abs(actual) < self.c.inf:
+                shown = {
+                    s: v
+                    for s, v in point.items()
+                    if s in e.free_symbols | self.record.results.get(name, e).free_symbols
+                }
+                return Verdict(
+                    "refuted", "", counterexample(self.oracle, (), shown, claimed, actual)
+                )
+        return Verdict("checked")
+
+    def errors(self, x: list[Expr], h: Expr, digits: int = 15) -> tuple[Any, Any]:
+        """The exact bias and N times the variance at x, for standard normal data on each axis."""
+        first, second, height = 1, 1, 1
+        for each in x:
+            moved, at_x = (
+                sp.exp(-(v**2) / 2) / sp.sqrt(2 * sp.pi) for v in (each + h * self.u, each)
+            )
+            first *= self.mean(moved, digits)
+            second *= self.mean(moved * self.record.family.density, 15) / self.oracle(h, {})
+            height *= self.oracle(at_x, {})
+        return first - height, second - first**2
+
+    def expansion(self, name: str) -> Verdict:
+        """In two dimensions, the exact bias or variance at a tiny h has that leading term."""
+        x = [sp.Rational(1, 5), sp.Rational(2, 5)]
+        height = sp.Mul(*(sp.exp(-(each**2) / 2) / sp.sqrt(2 * sp.pi) for each in x))
+        slopes = sum(-each if self.constants[MEAN] else each**2 - 1 for each in x)
+        misses = []
+        for share, digits in (1e-6, 20), (1e-13, DIGITS):  # with a heavy tail it comes slowly
+            h = sp.Rational(share / (self.cuts[-2] - self.cuts[1]))
+            point = {N: 1, WIDTH: h, DIMENSION: len(x), HEIGHT: height, BEND: slopes * height}
+            at = {symbol: self.oracle(sp.S(value), {}) for symbol, value in point.items()}
+            claimed, actual = self.value(name, at), self.errors(x, h, digits)[name == "variance"]
+            misses.append(abs(claimed / actual - 1))
+            if misses[-1] < 1e-3:
+                return Verdict("checked")
+        if misses[1] < misses[0] / 2:
+            return Verdict("undecided", f"The exact {name} nears its leading term too slowly.")
+        found = counterexample(self.oracle, (), {WIDTH: h}, claimed, actual)
+        return Verdict("refuted", f"That is the {name} for normal data.", found)
+
+
+def _nonnegative(kernel: Family, truth: Truth) -> Verdict:
+    """Between and far beyond the cuts."""
+    at, (lo, hi) = (
+        in_mpmath(kernel.density, truth.c),
+        (float(kernel.support.lo), float(kernel.support.hi)),
+    )
+    middle, span = truth.cuts[2], truth.cuts[-1] - truth.cuts[0]
+    for u in middle + span * np.sinh(np.linspace(-8, 8, 400)) / 8:
+        if lo < u < hi and (value := at({kernel.variable: truth.c.convert(u)})) < 0:
+            return Verdict("refuted", f"The kernel is {float(value):.3g} at {u:.6g}.")
+    return Verdict("checked")
+
+
+class ParzenVerifier(Checker):
+    record: Smoothing
+
+    @cached_property
+    def truth(self) -> Truth:
+        return Truth(self.record, self.module)
+
+    def claim(self, claim: Claim) -> Verdict:
+        truth = self.truth
+        if isinstance(claim, Normalised):
+            mass = truth.mean(sp.S.One)
+            return _within("the mass", 1, mass, AGREEMENT)
+        if not isinstance(claim, Asymptotic):
+            return _nonnegative(self.record.family, truth)
+        digits = NUMERICAL if claim.value.is_Float else AGREEMENT
+        verdict = truth.judged(claim.name, claim.value, self.seed, digits)
+        if verdict.ok and claim.name in ("bias", "variance"):
+            return truth.expansion(claim.name)
+        return verdict
+
+    def checks(self) -> dict[str, Callable[[], Verdict]]:
+        found = {
+            "constants": self._constants,
+            "logpdf": self._logpdf,
+            "pdf": self._pdf,
+            "cdf": self._cdf,
+            "simulation": self._simulation,
+        }
+        return {name: partial(lambda work: weakest(work()), work) for name, work in found.items()}
+
+    @cached_property
+    def _scale(self) -> float:
+        """A bandwidth at which the kernel is about as wide as the data."""
+        return float(1 / (self.truth.cuts[-2] - self.truth.cuts[1]))
+
+    def _constants(self) -> Iterator[Verdict]:
+        for got, (symbol, value) in zip(
+            self.module.MODEL.constants(), self.truth.constants.items(), strict=True
+        ):
+            finite = abs(value) < np.inf
+            yield _within(
+                symbol.name,
+                got if finite else np.isfinite(got),
+                value if finite else 0,
+                NUMERICAL * abs(value if finite else 0),
+            )
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        oracle, c, rng = self.truth.oracle, self.truth.c, np.random.default_rng(self.seed)
+        data, h, support = (
+            np.sort(rng.normal(size=12)).round(3).tolist(),
+            self._scale,
+            self.record.family.support,
+        )
+
+        def density(x: float) -> Any:
+            us = [(c.convert(each) - x) / h for each in data]
+            inside = (u for u in us if oracle(support.lo, {}) < u < oracle(support.hi, {}))
+            return c.fsum(oracle(self.record.family.density, {oracle.x: u}) for u in inside) / (
+                len(data) * h
+            )
+
+        points = [
+            data[0] - 60.0,
+            *(data[i] - h * self.truth.cuts[2] for i in (0, 5, 11)),
+            data[-1] + 60.0,
+        ]
+        levels = {x: float(c.log(density(x))) for x in points}
+        levels = {x: level for x, level in levels.items() if np.isfinite(level)}
+        return [
+            Reference(
+                tuple(data), (), {"h": h, "points": list(levels)}, (), tuple(levels.values()), {}
+            )
+        ]
+
+    def _logpdf(self) -> Iterator[Verdict]:
+        (known,) = self.references
+        fit = self.module.fit(known.data, h=known.params["h"], tol=0)
+        for x, level in zip(known.params["points"], known.logpdf, strict=True):
+            yield _within(f"ln p at {x:.6g}", fit.logpdf(x), level, 1e-11 * max(abs(level), 1))
+
+    @np.errstate(all="ignore")
+    def _pdf(self) -> Iterator[Verdict]:
+        """On samples large enough for the quick ways, against a plain sum over their few values."""
+        rng, family = np.random.default_rng(self.seed), self.record.family
+        at, support = in_numpy(family.density), interval(family.support)
+        for size, tol in product((1, 2), (0, 1e-4)):
+            values, h = rng.normal(size=(40, size)), self._scale * np.array([0.7, 1.3][:size])
+            counts, x = rng.integers(1, 200, 40), rng.normal(size=(2000 // size**2, size))
+            u = (values - x[:, None]) / h
+            terms = np.where(
+                support.contains(u), np.nan_to_num(at({family.variable: u}) + 0 * u), 0
+            )
+            exact = (terms / h).prod(2) @ counts / counts.sum()
+            got = self.module.fit(np.repeat(values, counts, 0), h=h, tol=tol).pdf(x)
+            worst = np.abs(got - exact).argmax()
+            what = f"the sum at {x[worst].round(4).tolist()} with tol={tol}"
+            yield _within(what, got[worst], exact[worst], (tol or 1e-12) * exact.max())
+
+    def _cdf(self) -> Iterator[Verdict]:
+        """With one observation at 0, the cdf and the draws are those of the mirrored kernel."""
+        cuts, fit = self.truth.cuts, self.module.fit(np.zeros(5000), h=1)
+        below, draws = masses(self.record.family, {}, cuts, digits=15)[0], fit.rvs(DRAWS, self.seed)
+        for u, mass, got in zip(cuts, below, fit.cdf(-np.array(cuts)), strict=False):
+            yield _within(f"the cdf at {-u:.6g}", got, 1 - mass, 1e-10)
+            yield _within(
+                f"the share of draws below {-u:.6g}",
+                np.mean(draws < -u),
+                1 - mass,
+                3.5 / DRAWS**0.5,
+            )
+
+    def _simulation(self) -> Iterator[Verdict]:
+        """Estimates from normal data have the exact bias and variance, within 7 standard errors."""
+        rng, truth = np.random.default_rng(self.seed), self.truth
+        for size in (1, 2):
+            x, h = np.full(size, 0.25), 2 * self._scale
+            bias, spread = map(float, truth.errors([sp.Rational(1, 4)] * size, sp.Rational(h)))
+            samples = rng.normal(size=(REPEATS, SAMPLE, size))
+            found = np.array([self.module.fit(each, h=h).pdf(x[None])[0] for each in samples])
+            gaps = found - np.exp(-x @ x / 2) / (2 * np.pi) ** (size / 2)
+            what, variance = f"over {REPEATS} samples in {size} dimensions", spread / SAMPLE
+            yield _within(f"the bias {what}", gaps.mean(), bias, 7 * (variance / REPEATS) ** 0.5)
+            yield _within(
+                f"the variance {what}",
+                found.var(ddof=1),
+                variance,
+                7 * variance * (2.5 / REPEATS) ** 0.5,
+            )
+
+
+def _within(what: str, got: Any, actual: Any, limit: Any) -> Verdict:
+    if abs(got - actual) <= limit:
+        return Verdict("checked")
+    return Verdict(
+        "refuted",
+        f"That is {what}.",
+        Counterexample((), {}, f"{float(got):.15g}", f"{float(actual):.15g}"),
+    )
+
+
+def check(record: Smoothing, module: ModuleType, name: str, claim: object) -> Verdict:
+    """Compare the claim with the result's definition, at constants from quadrature."""
+    results = {**{s.name: s for s, e in record.constants.items() if e.is_finite}, **record.results}
+    if name not in results:
+        raise ModelError(
+            f"There is no result called {name!r}.{suggestion(str(name), results)} "
+            f"The results are: {', '.join(results)}."
+        )
+    symbols = (N, WIDTH, DIMENSION, HEIGHT, BEND, BENDS, *record.constants)
+    e = adopt(claim, {s.name: s for s in symbols if s.name != name})
+    if not (verdict := Truth(record, module).judged(name, e, 0)).ok:
+        return verdict
+    difference = (e - results[name]).xreplace({DIMENSION: record.dimension})
+    if is_zero(difference) or is_zero(difference.xreplace(record.exact)):
+        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+    return Verdict("checked", "It agrees to 30 digits with quadrature.")

@@ -1,0 +1,143 @@
+"""The derivation for a Parzen kernel, against the textbook's constants and against simulation."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import sympy as sp
+from conftest import python
+from typer.testing import CliRunner
+
+import symdens as sd
+from symdens.cli import app
+from symdens.record.steps import Asymptotic
+
+derived = cache(sd.derive_parzen)
+TRICUBE = sd.Family("70/81*(1 - abs(x)^3)^3", support="[-1, 1]", name="tricube")
+TENT = sd.Family("max(0, 1 - abs(t))", support="real", variable="t")
+SECANT = sd.Family("1/(pi*cosh(x))", support="real")
+CAUCHY = sd.families.cauchy(mu=0, gamma=1)
+ONE_SIDED = sd.Family("exp(-x)", support="positive")
+
+
+@pytest.mark.parametrize(
+    ("kernel", "square", "roughness", "efficiency"),
+    [
+        ("gaussian", "1", "1/(2*sqrt(pi))", 0.9512),
+        ("box", "1/12", "1", 0.9295),
+        ("epanechnikov", "1/5", "3/5", 1),
+        ("triangular", "1/6", "2/3", 0.9859),
+        ("biweight", "1/7", "5/7", 0.9939),
+        ("triweight", "1/9", "350/429", 0.9867),
+        ("cosine", "1 - 8/pi**2", "pi**2/16", 0.9995),
+        (TRICUBE, "35/243", "175/247", 0.9979),
+        (TENT, "1/6", "2/3", 0.9859),
+        (sd.families.logistic(mu=0, s=1), "pi**2/3", "1/6", 0.8876),
+    ],
+)
+def test_the_constants_are_the_textbooks(kernel, square, roughness, efficiency):
+    results = derived(kernel, 1).results
+    assert [results[name] for name in ("mu_1", "mu_2", "R")] == [0, sp.S(square), sp.S(roughness)]
+    assert float(results["efficiency"]) == pytest.approx(efficiency, abs=5e-5)
+
+
+@pytest.mark.parametrize("kernel", ["cosine", TENT, SECANT, CAUCHY, ONE_SIDED], ids=str)
+def test_the_derivation_verifies(kernel):
+    assert (verification := derived(kernel).verify()).ok, str(verification)
+
+
+def test_a_constant_with_no_formula_keeps_its_symbol():
+    d = derived(SECANT)
+    assert not d.closed_form and "mu_2" in str(d.results["bias"])
+    assert float(d.results["mu_2"]) == pytest.approx(np.pi**2 / 4, rel=1e-11)
+
+
+def test_a_kernel_with_a_mean_has_a_bias_of_the_first_order():
+    assert derived(ONE_SIDED).check("bias", "h*D").status == "proved"
+    assert derived(ONE_SIDED).check("rate", "2/(l + 2)").status == "proved"
+
+
+@pytest.mark.parametrize("kernel", [CAUCHY, ONE_SIDED], ids=str)
+def test_no_rule_serves_a_kernel_without_the_usual_bias(kernel):
+    assert "efficiency" not in derived(kernel).results
+    with pytest.raises(sd.DataError, match="Give h as a number"):
+        derived(kernel).fit([1, 2, 4])
+
+
+@pytest.mark.parametrize(
+    ("dimension", "name", "claim", "ok"),
+    [
+        (None, "bias", "h^2*D/10", True),
+        (None, "bias", "h^2*D/5", False),
+        (None, "variance", "(3/5)^l*p/(N*h^l)", True),
+        (None, "variance", "3*p/(5*N*h)", False),
+        (1, "variance", "3*p/(5*N*h)", True),
+        (1, "h", "(15/(Psi*N))^(1/5)", True),
+        (1, "h", "(15/(Psi*(N - 1)))^(1/5)", False),
+        (None, "amise", "h^4*mu_2^2*Psi/4 + R^l/(N*h^l)", True),
+        (1, "error", "5/4*(mu_2^2*R^4*Psi)^(1/5)*N^(-4/5)", True),
+        (None, "rate", "4/5", False),
+        (None, "efficiency", "1 + 1e-20", False),
+    ],
+)
+def test_a_claim_is_judged(dimension, name, claim, ok):
+    verdict = derived("epanechnikov", dimension).check(name, claim)
+    assert verdict.ok if ok else verdict.status == "refuted"
+
+
+def test_an_error_in_any_result_is_found():
+    def planted(claim):
+        if not isinstance(claim, Asymptotic):
+            return claim
+        return replace(claim, value=claim.value * (1 + sp.Rational(1, 10**12)))
+
+    d = derived("biweight")
+    steps = tuple(replace(step, claims=tuple(map(planted, step.claims))) for step in d.steps)
+    verdicts = sd.ParzenDerivation(replace(d.record, steps=steps), d.source).verify().steps
+    assert [number for number, verdict in verdicts.items() if verdict.ok] == [2]
+
+
+def test_an_error_in_the_generated_code_is_found():
+    d = derived("gaussian")
+    source = d.source.replace("return -u**2/2 -", "return -u**2/3 -").replace("[0, 1,", "[0, 2,")
+    verdicts = sd.ParzenDerivation(d.record, source).verify().code
+    assert {verdict.status for verdict in verdicts.values()} == {"refuted"}
+
+
+def test_the_leading_terms_are_what_simulation_gives():
+    d, rng, h, n = derived("epanechnikov", 1), np.random.default_rng(0), 0.3, 100_000
+    height = 1 / np.sqrt(2 * np.pi)
+    values = {"N": n, "h": h, "p": height, "D": -height}
+    bias, variance = (
+        float(e.subs({s: values[s.name] for s in e.free_symbols}))
+        for e in (d.results["bias"], d.results["variance"])
+    )
+    found = [d.fit(rng.normal(size=n), h).pdf(0) for _ in range(300)]
+    assert np.mean(found) - height == pytest.approx(bias, rel=0.15)
+    assert np.var(found) + height**2 / n == pytest.approx(variance, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "message"),
+    [
+        ("gausian", "gaussian"),
+        (sd.families.normal, "no parameters"),
+        (sd.families.poisson, "one real number"),
+        (sd.Family("1 - x^2", support="[-1, 1]"), "mass"),
+        (sd.Family("(3 - x^2)/2*exp(-x^2/2)/sqrt(2*pi)", support="real"), "negative"),
+        (sd.Family("1/(pi*sqrt(1 - x^2))", support="(-1, 1)"), "not bounded"),
+    ],
+)
+def test_what_is_no_kernel_is_refused(kernel, message):
+    with pytest.raises(sd.ModelError, match=message):
+        sd.derive_parzen(kernel)
+
+
+def test_the_command_writes_a_package_that_stands_alone(tmp_path):
+    arguments = ["derive", "parzen", "3/2*(1 - abs(x))^2", "--support", "[-1, 1]"]
+    assert CliRunner().invoke(app, [*arguments, "--out", str(tmp_path / "p")]).exit_code == 0
+    code = "from p import custom_parzen as m; import sys; print(m.fit([0], 2).pdf(1), *sys.modules)"
+    value, *modules = python("-c", code, cwd=tmp_path).stdout.split()
+    assert float(value) == pytest.approx(3 / 16) and "sympy" not in modules
+    assert python("-m", "pytest", "-q", "p", cwd=tmp_path).returncode == 0
