@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import families
-    from .api.derivation import Derivation, PointDerivation, PosteriorDerivation
+    from .api.derivation import Derivation
     from .api.derive import derive_map, derive_ml, derive_posterior
     from .api.maxent import MaxentDerivation, derive_maxent
     from .api.parzen import ParzenDerivation, derive_parzen
+    from .api.point import PointDerivation
+    from .api.posterior import PosteriorDerivation
     from .model.family import Family
     from .record.verdicts import Verdict, Verification
     from .runtime import (
@@ -45,7 +47,9 @@ __all__ = [
     "families",
 ]
 _HOMES = {
-    **dict.fromkeys(("Derivation", "PointDerivation", "PosteriorDerivation"), "api.derivation"),
+    "Derivation": "api.derivation",
+    "PointDerivation": "api.point",
+    "PosteriorDerivation": "api.posterior",
     **dict.fromkeys(("MaxentDerivation", "derive_maxent"), "api.maxent"),
     **dict.fromkeys(("ParzenDerivation", "derive_parzen"), "api.parzen"),
     "Family": "model.family",

@@ -16,17 +16,12 @@ from ..algebra.limit import attempt
 from ..codegen import package, tests
 from ..codegen.arrays import tests as array_tests
 from ..model.family import Family
-from ..record.estimation import Estimation, Record
-from ..record.inference import Inference, Named
+from ..record.estimation import Record
 from ..record.steps import Step
 from ..record.verdicts import Reference, Verdict, Verification
 from ..report.pages import UNVERIFIED, as_markdown, as_text
-from ..runtime import Fit, Posterior, SymdensError
+from ..runtime import SymdensError
 from ..runtime.model import load
-from ..verify import claims, posterior, posterior_claims
-from ..verify.arrays import point as array_point
-from ..verify.arrays import posterior as array_posterior
-from ..verify.point import PointVerifier
 from ..verify.whole import SECONDS, Checker
 
 Found = TypeVar("Found", bound=Record)
@@ -125,65 +120,3 @@ class Derivation(ABC, Generic[Found, Fitted]):
 
     __repr__ = __str__
     _repr_markdown_ = to_markdown
-
-
-class PointDerivation(Derivation[Estimation, Fit]):
-    """A derivation of the maximum of the likelihood, or of the posterior."""
-
-    @property
-    def results(self) -> dict[str, sp.Expr]:
-        """Each estimate, in `statistics`. One that has no formula stands as its own symbol."""
-        return {unknown.name: value for unknown, value in self.record.results.items()}
-
-    @property
-    def equations(self) -> dict[str, sp.Expr]:
-        """For each unknown that has no formula, the expression that is 0 at the estimate."""
-        return {unknown.name: value for unknown, value in self.record.equations.items()}
-
-    @property
-    def closed_form(self) -> bool:
-        """Whether every unknown has a formula."""
-        return not self.record.equations
-
-    def _verifier(self, seed: int) -> Checker:
-        kind = array_point.PointVerifier if self.record.family.has_arrays else PointVerifier
-        return kind(self.record, self.module, seed)
-
-    def _check(self, name: str, claim: object) -> Verdict:
-        check = array_point.check if self.record.family.has_arrays else claims.check
-        return check(self.record, self.module, name, claim)
-
-
-class PosteriorDerivation(Derivation[Inference, Posterior]):
-    """A derivation of the posterior, the evidence and the predictive distribution."""
-
-    @property
-    def results(self) -> dict[str, sp.Expr]:
-        """Each result that has a formula, in `statistics` and the constants."""
-        updates = dict(self.record.updates)
-        found = {name: each.value for name, each in self.record.quantities.items()}
-        return {name: e.xreplace(updates) for name, e in found.items() if name != "log_mass"}
-
-    @property
-    def updates(self) -> dict[str, sp.Expr]:
-        """The rule for each hyperparameter of the posterior."""
-        return {symbol.name: value for symbol, value in self.record.updates.items()}
-
-    @property
-    def distributions(self) -> dict[str, Named]:
-        """The posterior, its marginals and the predictive, where the catalogue names them."""
-        return dict(self.record.named)
-
-    @property
-    def closed_form(self) -> bool:
-        """Whether the posterior is a family of the catalogue, with explicit parameters."""
-        return bool(self.record.named)
-
-    def _verifier(self, seed: int) -> Checker:
-        home = array_posterior if self.record.family.has_arrays else posterior
-        verifier: Checker = home.PosteriorVerifier(self.record, self.module, seed)
-        return verifier
-
-    def _check(self, name: str, claim: object) -> Verdict:
-        check = array_posterior.check if self.record.family.has_arrays else posterior_claims.check
-        return check(self.record, self.module, name, claim)

@@ -23,7 +23,8 @@ from ..record.inference import Inference
 from ..runtime import ModelError
 from ..verify.arrays.whole import spot_check as spot_check_arrays
 from ..verify.whole import spot_check
-from .derivation import PointDerivation, PosteriorDerivation
+from .point import PointDerivation
+from .posterior import PosteriorDerivation
 
 SECONDS = 60
 Found = TypeVar("Found", bound=Record)
