@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .api.parzen import ParzenDerivation, derive_parzen
     from .api.point import PointDerivation
     from .api.posterior import PosteriorDerivation
+    from .api.theory import TheoryDerivation
     from .model.family import Family
     from .record.verdicts import Verdict, Verification
     from .runtime import (
@@ -37,6 +38,7 @@ __all__ = [
     "Posterior",
     "PosteriorDerivation",
     "SymdensError",
+    "TheoryDerivation",
     "Verdict",
     "Verification",
     "derive_map",
@@ -52,6 +54,7 @@ _HOMES = {
     "PosteriorDerivation": "api.posterior",
     **dict.fromkeys(("MaxentDerivation", "derive_maxent"), "api.maxent"),
     **dict.fromkeys(("ParzenDerivation", "derive_parzen"), "api.parzen"),
+    "TheoryDerivation": "api.theory",
     "Family": "model.family",
     "Verdict": "record.verdicts",
     "Verification": "record.verdicts",

@@ -119,6 +119,24 @@ def exponentiated(e: Expr, signs: Signs) -> Expr:
     return shifted if len(shifted.atoms(sp.gamma)) < len(result.atoms(sp.gamma)) else result
 
 
+def unshifted(e: Expr) -> Expr:
+    """With ψ(a + 1) written by way of ψ(a), if that leaves fewer such functions.
+
+    >>> a = sp.Symbol("a", positive=True)
+    >>> unshifted(sp.digamma(a + 1) - sp.digamma(a))
+    1/a
+    """
+
+    def lowered(order: Expr, argument: Expr) -> Expr:
+        near = abs((argument := expanded(argument)).as_coeff_Add()[0]) <= 4
+        return (
+            sp.expand_func(sp.polygamma(order, argument)) if near else sp.polygamma(order, argument)
+        )
+
+    other = factored(e.replace(sp.polygamma, lowered)) if e.has(sp.polygamma) else e
+    return other if len(other.atoms(sp.polygamma)) < len(e.atoms(sp.polygamma)) else e
+
+
 def _shifted_gamma(argument: Expr) -> Expr:
     whole = sp.floor(argument.as_coeff_Add()[0])
     return sp.expand_func(sp.gamma(argument)) if abs(whole) <= 4 else sp.gamma(argument)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -20,8 +21,10 @@ from ..record.estimation import Record
 from ..record.steps import Step
 from ..record.verdicts import Reference, Verdict, Verification
 from ..report.pages import UNVERIFIED, as_markdown, as_text
+from ..report.text import Text
 from ..runtime import SymdensError
 from ..runtime.model import load
+from ..verify.contrast import Sides, contrast
 from ..verify.whole import SECONDS, Checker
 
 Found = TypeVar("Found", bound=Record)
@@ -68,6 +71,9 @@ class Derivation(ABC, Generic[Found, Fitted]):
     @abstractmethod
     def _check(self, name: str, claim: object) -> Verdict: ...
 
+    @abstractmethod
+    def _sides(self, name: str, claim: object) -> Sides: ...
+
     @cached_property
     def module(self) -> ModuleType:
         """`source`, loaded: fit, logpdf, loglik, score, distribution and rvs."""
@@ -81,7 +87,12 @@ class Derivation(ABC, Generic[Found, Fitted]):
     def check(self, name: str, claim: object) -> Verdict:
         """Judge a formula for one result, written with N, sum, mean, median, min and max."""
         late = Verdict("undecided", f"No answer in {SECONDS} s.")
-        return attempt(lambda: self._check(name, claim), SECONDS, late)
+        verdict = attempt(lambda: self._check(name, claim), SECONDS, late)
+        if verdict.status != "refuted":
+            return verdict
+        lines, statistics = contrast(self.record.family, self._sides(name, claim))
+        show = Text(self.record.family.variable, statistics)
+        return replace(verdict, formulas=tuple(f"{show(e.left)} = {show(e.right)}" for e in lines))
 
     def verify(
         self, seed: int = 0, progress: Callable[[str], object] = lambda _: None

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from sympy import Symbol
 
 from .. import families
-from ..algebra.limit import attempt
-from ..codegen.module import source
 from ..methods import point, posterior, priors
 from ..methods.arrays import posterior as array_posterior
 from ..model.arrays import validate as arrays
@@ -18,16 +15,15 @@ from ..model.family import Family
 from ..model.prior import Prior
 from ..model.validate import validate
 from ..model.vocabulary import named, shown, suggestion
-from ..record.estimation import Estimation, Record
+from ..record.estimation import Estimation
 from ..record.inference import Inference
 from ..runtime import ModelError
 from ..verify.arrays.whole import spot_check as spot_check_arrays
 from ..verify.whole import spot_check
+from .limit import Found, with_source
 from .point import PointDerivation
 from .posterior import PosteriorDerivation
 
-SECONDS = 60
-Found = TypeVar("Found", bound=Record)
 Known = Iterable[str] | str
 Priors = Mapping[str, object] | str | Family
 
@@ -130,16 +126,6 @@ def _derived(family: Family, derive: Callable[[], Found]) -> tuple[Found, str]:
         return record
 
     return with_source(family.name, work)
-
-
-def with_source(name: str, derive: Callable[[], Found]) -> tuple[Found, str]:
-    """A record and its generated source, within the time limit."""
-    if (found := attempt(lambda: (record := derive(), source(record)), SECONDS, None)) is None:
-        raise ModelError(
-            f"The derivation for {name} did not finish in {SECONDS} s. Simplify the "
-            "density, or declare some parameters known."
-        )
-    return found
 
 
 def _parameter(family: Family, name: object, role: str) -> Symbol:

@@ -18,9 +18,10 @@ from ..record.verdicts import Verdict
 from ..runtime.maxent import MaxEntropy
 from ..verify import maxent as checker
 from ..verify.arrays import maxent as array_checker
+from ..verify.contrast import Sides
 from ..verify.whole import Checker
 from .derivation import Derivation
-from .derive import with_source
+from .limit import with_source
 
 
 class MaxentDerivation(Derivation[Maxent, MaxEntropy]):
@@ -71,6 +72,10 @@ class MaxentDerivation(Derivation[Maxent, MaxEntropy]):
     def _check(self, name: str, claim: object) -> Verdict:
         check = array_checker.check if self.record.family.has_arrays else checker.check
         return check(self.record, self.module, name, claim)
+
+    def _sides(self, name: str, claim: object) -> Sides:
+        e, right = checker.read(self.record, name, claim)
+        return Sides(e, None if right is None else self.results[name])
 
     def _tests(self, name: str) -> str:
         return generator.tests(name, self._references[0])

@@ -17,9 +17,10 @@ from ..record.windows import DIMENSION, Smoothing
 from ..runtime import ModelError
 from ..runtime.parzen import Parzen
 from ..verify import parzen as checker
+from ..verify.contrast import Sides
 from ..verify.whole import Checker
 from .derivation import Derivation
-from .derive import with_source
+from .limit import with_source
 
 
 class ParzenDerivation(Derivation[Smoothing, Parzen]):
@@ -47,6 +48,11 @@ class ParzenDerivation(Derivation[Smoothing, Parzen]):
 
     def _check(self, name: str, claim: object) -> Verdict:
         return checker.check(self.record, self.module, name, claim)
+
+    def _sides(self, name: str, claim: object) -> Sides:
+        record = self.record
+        e = checker.read(record, name, claim).xreplace({DIMENSION: record.dimension})
+        return Sides(e, self.results[name], (), record.exact)
 
     def _tests(self, name: str) -> str:
         return generator.tests(name, self._references[0])

@@ -9,6 +9,7 @@ from ..record.verdicts import Verdict
 from ..runtime import Posterior
 from ..verify import posterior, posterior_claims
 from ..verify.arrays import posterior as array_posterior
+from ..verify.contrast import Sides
 from ..verify.whole import Checker
 from .derivation import Derivation
 
@@ -46,3 +47,8 @@ class PosteriorDerivation(Derivation[Inference, Posterior]):
     def _check(self, name: str, claim: object) -> Verdict:
         check = array_posterior.check if self.record.family.has_arrays else posterior_claims.check
         return check(self.record, self.module, name, claim)
+
+    def _sides(self, name: str, claim: object) -> Sides:
+        result, e, statistics = posterior_claims.read_result(self.record, name, claim)
+        right = self.record.updates.get(result.value) if result.kind == "update" else result.value
+        return Sides(e, None if right is sp.nan else right, statistics, self.record.updates)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -103,7 +104,7 @@ def _check(make: Callable[[], sd.Derivation[Any, Any]], claims: list[str]) -> No
             progress("the claim")
             verdicts.append(derivation.check(name.strip(), formula.removeprefix("=").strip()))
     for claim, verdict in zip(claims, verdicts, strict=True):
-        typer.echo(f"{' '.join(claim.split())}\n  {verdict}")
+        typer.echo(f"{' '.join(claim.split())}\n{textwrap.indent(str(verdict), '  ')}")
     _exit([verdict.status for verdict in verdicts])
 
 
@@ -132,6 +133,29 @@ def derive_ml(
     )
 
 
+@derive.command("theory")
+def derive_theory(
+    source: Source,
+    support: Support = None,
+    params: Params = None,
+    variable: Variable = None,
+    known: Known = None,
+    name: Name = None,
+    out: Out = None,
+    form: Form = Format.text,
+) -> None:
+    """The information, the Cramér–Rao bound and the bias of maximum likelihood.
+
+    \b
+    symdens derive theory gamma --out estimators
+    """
+
+    def make() -> sd.TheoryDerivation:
+        return sd.derive_ml(family_of(source, support, params, variable, name), known or ()).theory
+
+    _derive(make, form, out)
+
+
 @check.command("ml")
 def check_ml(
     source: Source,
@@ -141,10 +165,11 @@ def check_ml(
     variable: Variable = None,
     known: Known = None,
 ) -> None:
-    """A claimed maximum-likelihood estimate.
+    """A claimed maximum-likelihood estimate, or its information or bias.
 
     \b
     symdens check ml lindley --claim "theta = 2/mean(x)"
+    symdens check ml exponential --claim "fisher.lambda.lambda = 1/lambda^2"
     """
     _check(lambda: sd.derive_ml(family_of(source, support, params, variable), known or ()), claims)
 

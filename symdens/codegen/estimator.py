@@ -52,11 +52,11 @@ def write_estimator(writer: Writer, record: Estimation) -> dict[str, object]:
     writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
     if equations:
         doc = "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
-        _write_triangle(writer, "equations", doc, equations, hessian)
+        write_triangle(writer, "equations", doc, equations, hessian)
     if apart:
         goal = "posterior" if record.prior else "likelihood"
         doc = f"Minus the Hessian of the log-{goal} over N: its lower half."
-        _write_triangle(writer, "information", doc, [], information)
+        write_triangle(writer, "information", doc, [], information)
     write_ranges(writer, record)
     write_kinks(writer, record, record.equations)
     return {
@@ -78,9 +78,7 @@ def _triangle(gradient: Sequence[Expr], by: Sequence[Symbol], statistics: Statis
     return [[_slope(e, u, statistics) for u in by[: i + 1]] for i, e in enumerate(gradient)]
 
 
-def _write_triangle(
-    writer: Writer, name: str, doc: str, vector: list[Expr], rows: Triangle
-) -> None:
+def write_triangle(writer: Writer, name: str, doc: str, vector: list[Expr], rows: Triangle) -> None:
     entries = [*vector, *(entry for row in rows for entry in row)]
     lines, texts = writer.prepare(entries)
     rest = iter(texts[len(vector) :])

@@ -75,6 +75,12 @@ def text(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def literal(sentence: str) -> str:
+    """A long string as the value of a model's field; nothing if it is empty."""
+    rows = textwrap.wrap(sentence, WIDTH - 20, drop_whitespace=False)
+    return "\n".join(["(", *(" " * 8 + text(row) for row in rows), "    )"]) if rows else ""
+
+
 def docstring_text(text: str) -> str:
     """Text that stays text inside a triple-quoted string."""
     return text.replace("\\", "\\\\").replace('"', '\\"')

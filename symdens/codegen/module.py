@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 
 from ..algebra.calculus import Nonzero
+from ..algebra.forms import length
 from ..model.prior import Prior
 from ..model.space import domains
 from ..model.statistics import Statistics
@@ -18,13 +19,15 @@ from ..model.weighing import log_density
 from ..record.entropy import Maxent
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference
+from ..record.theory import Theory
 from ..record.windows import Smoothing
 from ..runtime import Model, arrays, special
 from ..runtime.arrays import linear, shapes
 from ..runtime.arrays.maxent import Problem as ArrayProblem
 from ..runtime.maxent import Problem
 from ..runtime.parzen import Kernel
-from . import parzen
+from ..runtime.theory import Theory as TheoryModel
+from . import parzen, theory
 from .arrays.functions import ArrayWriter, write_functions
 from .density import conditions, declared, write_density, write_prior
 from .estimator import write_estimator
@@ -81,6 +84,10 @@ def source(record: Record) -> str:
         parzen.write_kernel(writer, record)
         fields, interface = {}, parzen.INTERFACE
         kind, home, calls = Kernel, ".parzen", ["smooth"]
+    elif isinstance(record, Theory):
+        fields, interface = theory.write_theory(writer, record), theory.INTERFACE
+        fields |= _parameters(writer, record)
+        kind, home, calls = TheoryModel, ".theory", []
     else:
         if isinstance(writer, ArrayWriter):
             fields = write_functions(writer, record)
@@ -91,7 +98,11 @@ def source(record: Record) -> str:
         interface = _INTERFACE.format(solver=solver, doc=_FITS[solver], only="/, " if clash else "")
         kind, home, calls = arrays.Model if many else Model, package, ["density", solver]
     model, used = _model(record, writer, fields, kind), writer.print.used
-    shared = {*["Parameter"] * ("Parameter(" in model), *["Space"] * many}
+    shared = {
+        *["Parameter"] * ("Parameter(" in model),
+        *["Space"] * many,
+        *["theory"] * isinstance(record, Theory),
+    }
     wanted = {package: shared | used & {"Conjugate", "Interval", "Log"}}
     wanted[home] = wanted.get(home, set()) | {kind.__name__, *calls}
     for module in (linear, shapes, special):
@@ -142,6 +153,9 @@ def _docstring(record: Record, statistics: Statistics) -> str:
     elif isinstance(record, Smoothing):
         sections["Estimate"] = ["sum(p((x_k - x)/h))/(N*h^l), with the product of p over l axes"]
         sections["Results"] = [*starmap(shown, {**record.constants, **record.results}.items())]
+    elif isinstance(record, Theory):
+        found = ((name, record.formulas.get(key)) for name, key in record.keys.items())
+        sections["Results"] = [shown(n, e) for n, e in found if e is not None and length(e) < 40]
     elif isinstance(record, Inference):
         laws = [f"{key}: {law}" for key, law in record.named.items()]
         sections["Results"] = [*laws, *starmap(shown, record.updates.items())] or ["by quadrature"]
@@ -179,6 +193,11 @@ def _write_scalar(writer: Writer, record: Record) -> dict[str, object]:
     else:
         assert isinstance(record, Inference)
         own = write_posterior(writer, record)
+    return _parameters(writer, record) | own
+
+
+def _parameters(writer: Writer, record: Record) -> dict[str, object]:
+    """The model's fields that list the parameters, and how they follow the data's units."""
     family, printer = record.family, writer.print
     likelihood = record.prior.likelihood if record.prior else family
     moves = symmetry(likelihood, log_density(likelihood) if record.prior else record.log_density)
@@ -199,7 +218,7 @@ def _write_scalar(writer: Writer, record: Record) -> dict[str, object]:
         parts = [text(printer(symbol)), writer.interval(declared(record, symbol))]
         parameters += listing("Parameter(", parts + [k for k, on in options.items() if on], "),", 8)
     listed = "\n".join(["(", *parameters, "    )"])
-    return {"parameters": listed, "scalable": bool(moves.powers), **own}
+    return {"parameters": listed, "scalable": bool(moves.powers)}
 
 
 def _model(record: Record, writer: Writer, own: Mapping[str, object], kind: Any) -> str:

@@ -55,7 +55,8 @@ def header(record: Record, verification: Verification) -> str:
         paragraphs += ["To regenerate:", f"symdens.derive_maxent({_problem(record)}).write(folder)"]
     else:
         paragraphs += ["To regenerate:", f"family = symdens.{family!r}"]
-        paragraphs.append(f"symdens.derive_{record.method}(family{options}).write(folder)")
+        call = "ml({}).theory" if record.method == "theory" else record.method + "({})"
+        paragraphs.append(f"symdens.derive_{call.format(f'family{options}')}.write(folder)")
     rows = (
         textwrap.wrap(each, WIDTH - 2, subsequent_indent="    ", break_on_hyphens=False)
         for each in paragraphs

@@ -16,19 +16,28 @@ from ..model.domain import Domain
 from .recognise import recognise
 
 _TILT = sp.Dummy("s", real=True)
+Mean = tuple[Expr, tuple[Expr, ...]] | None
 
 
 @dataclass(frozen=True)
 class Law:
-    """A variable with its normalised log-density, which may mention the variables of later laws."""
+    """A variable with its normalised log-density, which may mention the variables of later laws.
+
+    The domain is the `whole` support, or a part that has less mass than 1.
+    """
 
     variable: Symbol
     log_density: Expr
     domain: Domain
+    whole: bool = True
 
 
-def expectation(e: Expr, laws: Sequence[Law], signs: Signs) -> tuple[Expr, tuple[Expr, ...]] | None:
+def expectation(
+    e: Expr, laws: Sequence[Law], signs: Signs, seen: dict[tuple[Expr, Law], Mean] | None = None
+) -> Mean:
     """The mean of e under each law in turn, and what has to be positive for it to exist.
+
+    `seen` keeps the features' means for later calls with the same signs.
 
     >>> t, a = sp.symbols("t a", positive=True)
     >>> waits = Law(t, sp.log(a) - a * t, Domain(0, sp.oo))
@@ -36,14 +45,17 @@ def expectation(e: Expr, laws: Sequence[Law], signs: Signs) -> tuple[Expr, tuple
     (-log(a) - EulerGamma + 2/a**2, ())
     """
     needs: list[Expr] = []
+    seen = {} if seen is None else seen
     for law in laws:
         local = signs.within({law.variable: (law.domain.lo, law.domain.hi)})
         if any(need.has(law.variable) for need in needs):
             return None
         terms = []
         for feature, coefficient in features(e, law.variable, local).items():
-            found = (feature, ()) if feature == 1 else _of_feature(feature, law, local)
-            if found is None:
+            if (feature, law) not in seen:
+                plain = feature == 1 and law.whole
+                seen[feature, law] = (feature, ()) if plain else _of_feature(feature, law, local)
+            if (found := seen[feature, law]) is None:
                 return None
             terms.append(coefficient * found[0])
             needs += found[1]
@@ -51,7 +63,7 @@ def expectation(e: Expr, laws: Sequence[Law], signs: Signs) -> tuple[Expr, tuple
     return e, tuple(dict.fromkeys(needs))
 
 
-def _of_feature(feature: Expr, law: Law, signs: Signs) -> tuple[Expr, tuple[Expr, ...]] | None:
+def _of_feature(feature: Expr, law: Law, signs: Signs) -> Mean:
     """A positive part joins the density; a power of one function is a derivative of its tilt."""
     v, factors = law.variable, sp.Mul.make_args(feature)
     if law.domain.integer and (law.domain.lo, law.domain.hi) == (0, 1):

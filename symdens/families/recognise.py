@@ -43,7 +43,7 @@ class Match:
     cut: Domain | None
     log_mass: Expr | None = None
 
-    def _at(self, e: Expr, x: Expr) -> Expr:
+    def at(self, e: Expr, x: Expr) -> Expr:
         symbols = {self.family.symbols[name]: value for name, value in self.values.items()}
         moved = e.xreplace({**symbols, self.family.variable: x})
         return moved.replace(lambda part: part.is_Add, _over_one)
@@ -55,7 +55,7 @@ class Match:
         if self.cut is None or cdf is None or support.integer:
             return ONE if self.cut is None else None
         below, above = (
-            whole if self._at(own, T) == end else self._at(cdf, end)
+            whole if self.at(own, T) == end else self.at(cdf, end)
             for own, end, whole in ((support.lo, self.cut.lo, 0), (support.hi, self.cut.hi, 1))
         )
         return above - below
@@ -63,10 +63,10 @@ class Match:
     @property
     def density(self) -> Expr:
         """In the variable itself; only proportional to it if there is no `share`."""
-        return self._at(self.family.density, self.change) * self.jacobian / (self.share or ONE)
+        return self.at(self.family.density, self.change) * self.jacobian / (self.share or ONE)
 
     def log_density(self, signs: Signs) -> Expr:
-        logs = self._at(log_density(self.family), self.change)
+        logs = self.at(log_density(self.family), self.change)
         return expand_logs(logs + sp.log(self.jacobian) - sp.log(self.share or ONE), signs)
 
 
@@ -161,7 +161,9 @@ def _changes(
         elif exponent.could_extract_minus_sign():
             changes.append(base**-exponent)
         changes.append(feature)
-    for change in dict.fromkeys([*changes, *ends]):
+    logs = (f.args[0].xreplace({T: v}) for f in sp.ordered(itself[0][2]) if isinstance(f, sp.log))
+    inner = [u.as_independent(v)[1].as_independent(v, as_Add=False)[1] for u in logs if u.is_Add]
+    for change in dict.fromkeys([*changes, *ends, *inner]):
         if change != v and change.has(v):
             yield from rewritten(change)
 

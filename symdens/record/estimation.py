@@ -15,6 +15,7 @@ from .steps import Step
 
 _TITLES = {
     "ml": "Maximum likelihood",
+    "theory": "Theory of the maximum-likelihood estimator",
     "map": "Maximum a posteriori",
     "posterior": "Bayesian inference",
     "parzen": "Parzen windows",

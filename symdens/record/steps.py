@@ -26,6 +26,12 @@ class Slope(sp.Function):  # type: ignore[misc]
     """Slope(f, θ): the partial derivative, left unevaluated for display."""
 
 
+class Sub(sp.Function):  # type: ignore[misc]
+    """Sub(letter, *indices): an entry of a vector or a matrix, or a derivative."""
+
+    is_commutative = True
+
+
 class Given(sp.Function):  # type: ignore[misc]
     """Given(operator, subject, *conditions): p(θ | X), E(θ | X) or Var(θ | X)."""
 
@@ -191,7 +197,7 @@ class Positive:
 
 @dataclass(frozen=True)
 class Asymptotic:
-    """A kernel's constant of this name, or its estimate's leading result, has this value."""
+    """A kernel's constant of this name, or such a result about an estimate, has this value."""
 
     name: str
     value: Expr

@@ -28,11 +28,15 @@ class Counterexample:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`proved`: reduced to zero exactly. `checked`: agrees at seeded points. Or neither."""
+    """`proved`: reduced to zero exactly. `checked`: agrees at seeded points. Or neither.
+
+    A refuted claim has `formulas`: itself, the right one, and their ratio or difference if simple.
+    """
 
     status: Status
     reason: str = ""
     counterexample: Counterexample | None = None
+    formulas: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -43,7 +47,8 @@ class Verdict:
 
     def __str__(self) -> str:
         details = " ".join(str(part) for part in (self.counterexample, self.reason) if part)
-        return f"{self.status}: {details}" if details else self.status
+        first = f"{self.status}: {details}" if details else self.status
+        return "\n  ".join([first, *self.formulas])
 
 
 def weakest(verdicts: Iterable[Verdict]) -> Verdict:
@@ -92,3 +97,4 @@ class Reference:
     loglik: float = 0.0  # at the estimate
     entropy: float = 0.0  # of a maximum-entropy density
     posterior: tuple[tuple[str, str, Any, float], ...] = ()  # what, of which, where, its value
+    calls: Mapping[str, tuple[str, Any]] = field(default_factory=dict)  # each one's text and value

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache, update_wrapper
 from hashlib import sha256
 from importlib import import_module
 from numbers import Real
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -159,8 +159,9 @@ def load(source: str) -> ModuleType:
     module.__dict__.update(__package__=__name__.rsplit(".", 2)[0], __source__=source)
     linecache.cache[f"<{name}>"] = (len(source), None, source.splitlines(True), f"<{name}>")
     exec(compile(source, f"<{name}>", "exec"), module.__dict__)
-    for public in {"fit", "logpdf", "loglik", "score", "distribution", "rvs"} & set(vars(module)):
-        setattr(module, public, _Portable(getattr(module, public)))
+    for public, item in list(vars(module).items()):
+        if isinstance(item, FunctionType) and item.__module__ == name and public[0] != "_":
+            setattr(module, public, _Portable(item))
     return module
 
 

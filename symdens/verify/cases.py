@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from types import ModuleType
@@ -59,9 +59,11 @@ def counterexample(
             digits += 1
 
     def text(value: Any, digits: int = 17) -> str:
-        return (
-            value if isinstance(value, str) else c.nstr(c.convert(value), digits).removesuffix(".0")
-        )
+        if isinstance(value, str):
+            return value
+        value = c.convert(value)
+        short = digits == 17 and float(c.nstr(value, 15)) == value  # 0.85, not 0.84999999999999998
+        return str(c.nstr(value, 15 if short else digits).removesuffix(".0"))
 
     named = {symbol.name: text(value) for symbol, value in constants.items()}
     return Counterexample(
@@ -107,11 +109,11 @@ def sampled(
             yield Trial(tuple(data), member)
 
 
-def by_hand(record: Record) -> Iterator[Trial]:
-    """Small samples of round numbers, with round constants."""
+def rounded_member(record: Record, symbols: Iterable[Symbol]) -> Member:
+    """A member in which these parameters are round numbers, where nothing else depends on them."""
     family, member = record.family, next(members(record.family))
     shared = family.support.free_symbols.union(*(d.free_symbols for d in family.params.values()))
-    for symbol in record.known:
+    for symbol in symbols:
         domain, used = domains(family)[symbol], set(member.values())
         free = not (domain.free_symbols or symbol in shared)
         options = [
@@ -120,6 +122,12 @@ def by_hand(record: Record) -> Iterator[Trial]:
             if domain.contains(v) and v not in used
         ]
         member[symbol] = options[0] if free and options else member[symbol]
+    return member
+
+
+def by_hand(record: Record) -> Iterator[Trial]:
+    """Small samples of round numbers, with round constants."""
+    family, member = record.family, rounded_member(record, record.known)
     support = family.support.subs(member)
     start = sp.ceiling(support.lo) if support.lo.is_finite else 0
     loose = not family.support.free_symbols.isdisjoint(record.unknowns)

@@ -39,6 +39,9 @@ def read(
 
     def over(kind: Kind) -> Callable[[Expr], Expr]:
         def recorded(term: Expr) -> Expr:
+            for each in statistics:
+                if (each.kind, each.term) == (kind, term):
+                    return each.symbol
             name = f"{kind}({term})"
             symbol = Symbol(name, real=True)
             if record.family.has_arrays:

@@ -11,7 +11,7 @@ from ..algebra.forms import small
 from ..algebra.proof import is_zero
 from ..model.family import Family
 from ..model.space import domains
-from ..model.statistics import Statistic
+from ..model.statistics import Kind, Statistic
 
 
 class Prover:
@@ -20,17 +20,22 @@ class Prover:
     def __init__(self, family: Family, statistics: Iterable[Statistic]) -> None:
         self.family, self.x = family, family.variable
         self.table = {each.symbol: each for each in statistics}
-        self._atoms: dict[tuple[str, Expr], Symbol] = {}
+        self._atoms: dict[tuple[Kind, Expr], Symbol] = {}
+
+    @property
+    def atoms(self) -> list[Statistic]:
+        """What the symbols in the canonical forms stand for."""
+        return [Statistic(symbol, kind, term) for (kind, term), symbol in self._atoms.items()]
 
     def equal(self, a: Expr, b: Expr) -> bool:
         """Whether two expressions in statistics are the same function of the sample."""
-        return is_zero(self._canonical(a) - self._canonical(b))
+        return is_zero(self.canonical(a) - self.canonical(b))
 
     def is_mean_of(self, e: Expr, term: Expr) -> bool:
         """Whether an expression in statistics is the sample mean of a term."""
         if term.has(sp.Derivative):
             return False
-        e = self._canonical(e)
+        e = self.canonical(e)
         means = {symbol: t for (kind, t), symbol in self._atoms.items() if kind == "mean"}
         if not small(e, 10):
             return False
@@ -38,16 +43,16 @@ class Prover:
         present = [symbol for symbol in means if flat.has(symbol)]
         if present and not ((poly := flat.as_poly(*present)) and poly.total_degree() == 1):
             return False
-        return is_zero(self._with_signs(flat.xreplace(means) - self._canonical(term)))
+        return is_zero(self._with_signs(flat.xreplace(means) - self.canonical(term)))
 
-    def _canonical(self, e: Expr) -> Expr:
+    def canonical(self, e: Expr) -> Expr:
         """The expression in means of single products, with variances written out."""
         return e.xreplace(
             {s: self._statistic(self.table[s]) for s in e.free_symbols if s in self.table}
         )
 
     def _statistic(self, statistic: Statistic) -> Expr:
-        term = self._canonical(statistic.term)
+        term = self.canonical(statistic.term)
         if statistic.kind == "var":
             return self._mean(term**2) - self._mean(term) ** 2
         return self._mean(term) if statistic.kind == "mean" else self._atom(statistic.kind, term)
@@ -63,9 +68,9 @@ class Prover:
             )
         )
 
-    def _atom(self, kind: str, term: Expr) -> Symbol:
+    def _atom(self, kind: Kind, term: Expr) -> Symbol:
         facts = {"positive": True} if term.is_positive else {"real": True}
-        return self._atoms.setdefault((kind, term), sp.Dummy(**facts))
+        return self._atoms.setdefault((kind, term), Symbol(f"{kind}[{len(self._atoms)}]", **facts))
 
     def _with_signs(self, e: Expr) -> Expr:
         """Write each bounded symbol by a positive one, so that SymPy sees the sign of 1 − p."""

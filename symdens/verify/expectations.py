@@ -41,7 +41,7 @@ class Weighed:
     def cdf(self) -> list[tuple[float, Any]]:
         return list(zip(self.cuts, self._masses[0], strict=False))
 
-    def _compare(self, claimed: Any, actual: Any, error: Any, what: str, size: Any = 0) -> Verdict:
+    def compare(self, claimed: Any, actual: Any, error: Any, what: str, size: Any = 0) -> Verdict:
         size = max(abs(actual), size)
         if abs(claimed - actual) > max(1e-20 * size, 1e6 * error):
             found = counterexample(self.oracle, (), self.member, claimed, actual)
@@ -54,18 +54,16 @@ class Weighed:
 
     def normalised(self) -> Verdict:
         below, error = self._masses
-        return self._compare(
-            self.oracle.c.one, below[-1], error, "mass. Write constants exactly", 1
-        )
+        return self.compare(self.oracle.c.one, below[-1], error, "mass. Write constants exactly", 1)
 
     def _mean(self, e: Expr) -> tuple[Any, Any]:
         return integral(self.family, self.member, self.cuts, e)
 
     def moments(self, claim: Moments) -> Verdict:
         x, point = self.family.variable, self.oracle.exact(self.member)
-        verdict = self._compare(self.oracle(claim.mean, point), *self._mean(x), "mean", 1)
+        verdict = self.compare(self.oracle(claim.mean, point), *self._mean(x), "mean", 1)
         variance = self.oracle(claim.variance, point), *self._mean((x - claim.mean) ** 2)
-        return self._compare(*variance, "variance") if verdict.ok else verdict
+        return self.compare(*variance, "variance") if verdict.ok else verdict
 
     def jeffreys(self, claim: Jeffreys) -> Verdict:
         """The determinant of the information changes between two members as the density squared."""
@@ -78,7 +76,7 @@ class Weighed:
         pair = (self, Weighed(self.family, moved, self.module))
         (first, error), (second, more) = (each._information(claim) for each in pair)
         here, there = (self.oracle(claim.density, self.oracle.exact(each.member)) for each in pair)
-        return self._compare(
+        return self.compare(
             second * (here / there) ** 2, first, error + more, "information's determinant"
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from math import comb
-from typing import Any
+from typing import Any, TypeAlias
 
 from sympy import Expr, S
 
@@ -17,10 +17,11 @@ NEGLIGIBLE, DIGITS = 1e-36, 34
 MOST_TERMS = 600  # of an infinite sum, before Gregory's formula takes the rest
 ORDER = 24
 _REACHES = (2, 3, 4, 6, 9, 14, 20, 30, 50, 80, 130, 200, 300)
+Weight: TypeAlias = Expr | Callable[[Any], Any]  # a formula in x, or a function of its value
 
 
 def integral(
-    family: Family, member: Member, cuts: Iterable[float], weight: Expr, digits: int = DIGITS
+    family: Family, member: Member, cuts: Iterable[float], weight: Weight, digits: int = DIGITS
 ) -> tuple[Any, Any]:
     """The mean of a function of the variable, and a bound on its error."""
     below, error = masses(family, member, sorted(set(cuts)), weight, digits)
@@ -31,7 +32,7 @@ def masses(
     family: Family,
     member: Member,
     cuts: Sequence[float],
-    weight: Expr = S.One,
+    weight: Weight = S.One,
     digits: int = DIGITS,
 ) -> tuple[list[Any], Any]:
     """The mass up to and including each cut, then the whole; and a bound on their error.
@@ -88,7 +89,7 @@ def gregory(c: Any, order: int = ORDER) -> list[Any]:
 class _Measure:
     """Integrals and sums of one member's density, with the sum of their error estimates."""
 
-    def __init__(self, family: Family, member: Member, weight: Expr, digits: int) -> None:
+    def __init__(self, family: Family, member: Member, weight: Weight, digits: int) -> None:
         # A finite end needs more digits, to get near enough to it that a pole has no mass left.
         self.c, self.nodes, self.error = context(160), context(digits), 0
         large = any(abs(value) > 1e12 for value in member.values())  # and so they may cancel
@@ -163,12 +164,14 @@ class _Measure:
         return excess
 
 
-def _density(family: Family, member: Member, weight: Expr, c: Any) -> Callable[[Any], Any]:
-    density, values = in_mpmath(family.density * weight, c), converted(member, c)
+def _density(family: Family, member: Member, weight: Weight, c: Any) -> Callable[[Any], Any]:
+    formula, factor = (weight, None) if isinstance(weight, Expr) else (1, weight)
+    density, values = in_mpmath(family.density * formula, c), converted(member, c)
 
     def at(x: Any) -> Any:
         try:
-            return density({**values, family.variable: c.convert(x)})
+            value = density({**values, family.variable: c.convert(x)})
+            return value * c.convert(factor(x)) if factor and value else value
         except Undefined:
             return c.zero  # a single point, or else the mass will show it
 

@@ -324,6 +324,11 @@ def _within(what: str, got: Any, actual: Any, limit: Any) -> Verdict:
     )
 
 
+def read(record: Smoothing, name: str, claim: object) -> Expr:
+    symbols = (N, WIDTH, DIMENSION, HEIGHT, BEND, BENDS, *record.constants)
+    return adopt(claim, {s.name: s for s in symbols if s.name != name})
+
+
 def check(record: Smoothing, module: ModuleType, name: str, claim: object) -> Verdict:
     """Compare the claim with the result's definition, at constants from quadrature."""
     results = {**{s.name: s for s, e in record.constants.items() if e.is_finite}, **record.results}
@@ -332,8 +337,7 @@ def check(record: Smoothing, module: ModuleType, name: str, claim: object) -> Ve
             f"There is no result called {name!r}.{suggestion(str(name), results)} "
             f"The results are: {', '.join(results)}."
         )
-    symbols = (N, WIDTH, DIMENSION, HEIGHT, BEND, BENDS, *record.constants)
-    e = adopt(claim, {s.name: s for s in symbols if s.name != name})
+    e = read(record, name, claim)
     if not (verdict := Truth(record, module).judged(name, e, 0)).ok:
         return verdict
     difference = (e - results[name]).xreplace({DIMENSION: record.dimension})

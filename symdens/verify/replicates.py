@@ -1,0 +1,123 @@
+"""Hold an estimator's theory against the estimates from many simulated samples."""
+
+from __future__ import annotations
+
+from itertools import islice
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtri
+from sympy import Expr, Symbol
+
+from ..algebra.evaluate import in_numpy
+from ..algebra.stable import stabilised
+from ..model.space import Member, domains, members, signs_of
+from ..record.steps import N
+from ..record.theory import Theory
+from ..record.verdicts import Counterexample, Verdict
+from ..runtime import SymdensError
+from .cases import floats
+from .oracle import Oracle
+from .simulation import FALSE_ALARM
+
+SMALL_SAMPLES = 200_000
+FITS, LARGEST = 200, 100_000
+ERRORS = 6.5  # standard errors; more than a Gaussian mean would need, as these terms are skewed
+_REDUCE = {"mean": np.mean, "var": np.var, "median": np.median, "min": np.min, "max": np.max}
+
+
+def _refuted(member: Member, n: int, claimed: float, actual: str, what: str) -> Verdict:
+    given = {name: f"{value:g}" for name, value in floats(member).items()} | {"N": str(n)}
+    return Verdict(
+        "refuted", f"That is {what}.", Counterexample((), given, f"{claimed:.5g}", actual)
+    )
+
+
+def exact_bias(
+    record: Theory, unknown: Symbol, e: Expr, estimator: ModuleType, seed: int
+) -> Verdict:
+    """The derived estimate's mean over small samples, which are large enough for four moments."""
+    family, estimation, oracle = record.family, record.estimation, Oracle(record.family)
+    member, signs = next(members(family, seed)), signs_of(family)
+    sizes = (
+        n
+        for n in (3, 6, 12, 25, 50)
+        if _exists(record, oracle, member, n // 5 if record.needs else n)
+    )
+    if (n := next(sizes, 0)) == 0:
+        return Verdict("undecided", "The estimate has too few moments for a simulation.")
+    point: dict[Symbol, Any] = {s: np.float64(v) for s, v in (member | {N: n}).items()}
+    draws = estimator.rvs((SMALL_SAMPLES, n), seed, **floats(member)).astype(float)
+    for each in estimation.statistics:
+        if estimation.results[unknown].has(each.symbol):
+            terms = in_numpy(stabilised(each.term, signs))(point | {family.variable: draws})
+            point[each.symbol] = _REDUCE[each.kind](terms, axis=1)  # type: ignore[operator]
+    errors = in_numpy(stabilised(estimation.results[unknown], signs))(point) - point[unknown]
+    claimed, spread = (
+        float(oracle(e, oracle.exact(member | {N: n}))),
+        errors.std() / len(errors) ** 0.5,
+    )
+    if not abs(errors.mean() - claimed) <= ERRORS * spread:
+        actual = f"{errors.mean():.5g} ± {spread:.1g}"
+        return _refuted(member, n, claimed, actual, f"the bias over {SMALL_SAMPLES} samples")
+    return Verdict("checked")
+
+
+def _exists(record: Theory, oracle: Oracle, member: Member, n: int) -> bool:
+    return n > 0 and all(oracle(need, oracle.exact(member | {N: n})) > 0 for need in record.needs)
+
+
+def asymptotics(record: Theory, module: ModuleType, estimator: ModuleType, seed: int) -> Verdict:
+    """The variance and the bias of fits. A sample size is a guess, so a failure is tried again."""
+    verdict = Verdict("undecided", f"No member is near its limit at {LARGEST} observations.")
+    sized = [
+        (_size(record, module, m), i, m)
+        for i, m in enumerate(islice(members(record.family, seed), 6))
+    ]
+    for n, _, member in sorted(sized)[:1]:
+        for size in (n, 10 * n):
+            if size <= 10 * LARGEST and n <= LARGEST and not verdict.ok:
+                verdict = _fits(record, module, estimator, member, int(size), seed)
+    return verdict
+
+
+def _size(record: Theory, module: ModuleType, member: Member) -> float:
+    """An N at which the spread is small beside the room in the domain, and the bias beside it."""
+    truth, sizes = floats(member), [1000.0]
+    try:
+        variances = module.covariance(1, **truth).diagonal()
+        bias = {} if "bias" in record.absent else module.bias(1, **truth)
+    except SymdensError:
+        return np.inf
+    for unknown, variance in zip(record.unknowns, variances, strict=True):
+        domain = domains(record.family)[unknown].subs(member)
+        room = float(min(member[unknown] - domain.lo, domain.hi - member[unknown]))
+        sizes += [150 * variance / room**2, 300 * bias.get(unknown.name, 0) ** 2 / variance]
+    return max(sizes)
+
+
+def _fits(
+    record: Theory, module: ModuleType, estimator: ModuleType, member: Member, n: int, seed: int
+) -> Verdict:
+    truth, names = floats(member), [unknown.name for unknown in record.unknowns]
+    known = {symbol.name: truth[symbol.name] for symbol in record.known}
+    covariance, law = module.covariance(n, **truth), estimator.distribution(**truth)
+    rng, errors, rests = np.random.default_rng([seed, n]), [], []
+    for _ in range(FITS):
+        fit, score = estimator.fit(data := law.rvs(n, rng), **known), estimator.score(data, **truth)
+        errors.append(np.array([fit.params[name] - truth[name] for name in names]))
+        # The linear part of the error has mean 0, and without it the bias stands out.
+        rests.append(errors[-1] - covariance @ [score[name] for name in names])
+    low, high = chdtri(FITS, [1 - FALSE_ALARM / 10, FALSE_ALARM / 10]) / FITS
+    bias = {} if "bias" in record.absent else module.bias(n, **truth)
+    for i, name in enumerate(names):
+        square, rest = np.mean(np.square(errors)[:, i]), np.array(rests)[:, i]
+        if not low < square / covariance[i, i] < high:
+            what = f"the variance of {name} over {FITS} fits"
+            return _refuted(member, n, covariance[i, i], f"{square:.3g}", what)
+        spread = rest.std() / FITS**0.5 + 1e-10 * square**0.5
+        if bias and not abs(rest.mean() - bias[name]) <= ERRORS * spread:
+            actual = f"{rest.mean():.3g} ± {spread:.1g}"
+            return _refuted(member, n, bias[name], actual, f"the bias of {name} over {FITS} fits")
+    return Verdict("checked")
