@@ -141,3 +141,11 @@ def test_the_command_writes_a_package_that_stands_alone(tmp_path):
     value, *modules = python("-c", code, cwd=tmp_path).stdout.split()
     assert float(value) == pytest.approx(3 / 16) and "sympy" not in modules
     assert python("-m", "pytest", "-q", "p", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("centre", [0, 1])
+def test_a_kernel_has_its_limit_where_its_formula_has_no_value(centre):
+    kernel = sd.Family(f"2/pi^2*(x - {centre})/sinh(x - {centre})", support="real")
+    for copies in 1, 3000:
+        found = derived(kernel).fit([0, 1] * copies, 1, tol=0).pdf([-centre] * copies)
+        assert found == pytest.approx((1 + 1 / np.sinh(1)) / np.pi**2, rel=1e-11)

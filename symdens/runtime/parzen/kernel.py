@@ -39,17 +39,26 @@ class Kernel(Generated):
         places = {self.ends.lo, self.ends.hi, *(self.breaks() if self.breaks else ())}
         return sorted(float(u) for u in places if self.ends.lo <= u <= self.ends.hi and u - u == 0)
 
+    def _formula(self, u: Any) -> Any:
+        if self.log_density.__code__.co_argcount:
+            return self.log_density(u)
+        return self.log_density() + 0 * u
+
     def levels(self, u: Any) -> Any:
         """ln φ(u), anywhere."""
-        found = np.fmax(
-            self.log_density(u)
-            if self.log_density.__code__.co_argcount
-            else self.log_density() + 0 * u,
-            -np.inf,
-        )
-        if self.ends.lo == -np.inf and self.ends.hi == np.inf:
-            return found
-        return np.where(self.ends.contains(u), found, -np.inf)
+        found = self._formula(u)
+        if self.ends.lo > -np.inf or self.ends.hi < np.inf:
+            found = np.where(self.ends.contains(u), found, -np.inf)
+        if not np.max(found, initial=0) < np.inf:
+            found, undefined = np.array(found), ~(found < np.inf)
+            found[undefined] = self._limits(np.asarray(u)[undefined])
+        return found
+
+    def _limits(self, u: Any) -> Any:
+        """ln φ where its formula has no value, as at a 0/0: the lesser of those just beside."""
+        beside = u + np.array([[-1], [1]]) * (1e-15 * np.abs(u) + 1e-30)
+        found = np.where(self.ends.contains(beside), self._formula(beside), np.inf).min(0)
+        return np.where(found < np.inf, found, -np.inf)
 
     def values(self, u: Any) -> Any:
         return np.exp(self.levels(u))
