@@ -127,6 +127,8 @@ def test_the_leading_terms_are_what_simulation_gives():
         (sd.Family("1 - x^2", support="[-1, 1]"), "mass"),
         (sd.Family("(3 - x^2)/2*exp(-x^2/2)/sqrt(2*pi)", support="real"), "negative"),
         (sd.Family("1/(pi*sqrt(1 - x^2))", support="(-1, 1)"), "not bounded"),
+        (sd.Family("99/200*abs(x)^(-1/100)", support="[-1, 1]"), "not bounded"),
+        (sd.Family("-log(x)", support="(0, 1)"), "not bounded"),
     ],
 )
 def test_what_is_no_kernel_is_refused(kernel, message):
@@ -149,3 +151,11 @@ def test_a_kernel_has_its_limit_where_its_formula_has_no_value(centre):
     for copies in 1, 3000:
         found = derived(kernel).fit([0, 1] * copies, 1, tol=0).pdf([-centre] * copies)
         assert found == pytest.approx((1 + 1 / np.sinh(1)) / np.pi**2, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("density", "support", "roughness"),
+    [("1/2", "[1000, 1002]", 0.5), ("10^9*exp(-10^9*abs(x))/2", "real", 2.5e8)],
+)
+def test_a_narrow_or_distant_kernel_is_bounded(density, support, roughness):
+    assert float(derived(sd.Family(density, support=support)).results["R"]) == roughness

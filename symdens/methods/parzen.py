@@ -89,14 +89,16 @@ def constants_of(kernel: Family) -> dict[Symbol, Expr]:
         in_numpy(stabilised(log_density(kernel), signs)),
     )
     numbers, density = numeric(kernel, {}, level), kernel.density
+    width = numbers.ppf(0.75) - numbers.ppf(0.25)
     with np.errstate(all="ignore"):
-        near = [
-            float(e) + side * 10.0**-k
-            for e in (support.lo, *inner, support.hi)
-            for side in (-1, 1)
-            for k in (7, 14)
-        ]
-        if np.nanmax(np.append(np.diff(numbers.logpdf(near).reshape(-1, 2)), 0)) > 0.1:
+        # At a pole it still rises between a tiny distance and the least that floats can tell.
+        places = np.array([float(e) for e in (support.lo, *inner, support.hi) if e.is_finite])
+        least = 1e-15 * np.abs(places) + 1e-100 * width
+        tiny, nearest = (
+            numbers.logpdf(places + np.outer([-1, 1], gap))
+            for gap in (np.sqrt(least * width), least)
+        )
+        if ((nearest > tiny + 0.1) & (tiny > -np.inf)).any():
             raise ModelError(f"The {kernel.name} kernel is not bounded. Take one that is.")
 
     def mean_of(e: Expr, number: float) -> Expr:
@@ -112,7 +114,7 @@ def constants_of(kernel: Family) -> dict[Symbol, Expr]:
     even = support.lo == -support.hi and sp.expand(density.xreplace({u: -u}) - density) == 0
     square = mean_of(u**2, numbers.expect(np.square) if np.isfinite(mean) else np.inf)
     first = sp.S.Zero if even and np.isfinite(mean) else mean_of(u, mean)
-    if first.is_Float and abs(first) < 1e-12 * numbers.std() < np.inf:
+    if first.is_Float and abs(first) < 1e-12 * (numbers.std() if square.is_finite else width):
         first = sp.S.Zero
     return {MEAN: first, SQUARE: square, ROUGHNESS: mean_of(density, numbers.expect(numbers.pdf))}
 
