@@ -267,3 +267,15 @@ def test_equal_weights_change_no_rule():
 def test_bad_input_is_refused(data, options, message):
     with pytest.raises(sd.DataError, match=message):
         fit(data, **options)
+
+
+@pytest.mark.parametrize("rule", RULES[2:])
+def test_a_rule_sees_through_inexact_ties_and_copies(rule):
+    x = normal(20_000)
+    for offset in 0, 1e9:
+        difference = (x + offset).round(1) - (normal(20_000, seed=1) + offset).round(1)
+        expected = fit(difference.round(1), rule).h
+        assert fit(difference, rule).h == pytest.approx(expected, rel=0.01)
+    x, best = x[:1000], (4 / 3 / 1000) ** 0.2
+    assert fit(np.repeat(x, 3), rule).h == pytest.approx(fit(x, rule).h, rel=0.01)
+    assert 0.5 < fit(np.random.default_rng(0).choice(x, 1000), rule).h / best < 2

@@ -42,9 +42,10 @@ class Axis:
         """The gap before each distinct value, its weight, and the step to which they are rounded.
 
         A value that is tied far more often than its neighbours is an atom, not part of a density.
-        It is cut down to their count.
+        It is cut down to their count. Ties at uneven gaps are copies, and count as weights.
         """
-        starts = np.flatnonzero(np.diff(self._x, prepend=-np.inf))
+        gaps = np.diff(self._x, prepend=-np.inf)
+        starts = np.flatnonzero(gaps > _noise(gaps[1:], self.unit))
         counts, weights = (
             np.diff(starts, append=len(self._x)),
             np.add.reduceat(self._weights, starts),
@@ -55,11 +56,13 @@ class Axis:
             weights[atoms] *= beside[atoms] / counts[atoms]
             counts = np.where(atoms, beside, counts)
             self.n = max(self.n * counts.sum() / len(self._x), 2)
-        step = 0.0
-        if counts.sum() > 1.5 * len(counts):
+        step, weights = 0.0, weights / weights.sum()
+        if _are_copies(gaps[1:], counts):
+            self.n = max(1 / float(weights @ weights), 2.0)
+        elif counts.sum() > 1.5 * len(counts):
             nearest = np.minimum(gaps, np.append(gaps[1:], np.inf))
             step = float(np.median(np.repeat(nearest, counts)))
-        return gaps, weights / weights.sum(), step
+        return gaps, weights, step
 
     @property
     def least(self) -> float:
@@ -112,6 +115,26 @@ class Axis:
         )
         span = (places[tenth:] - places[:-tenth]).min() if tenth >= 5 else 0.25
         return max(float(min(span, 0.25) * self.n**-0.2 / 2), self.least, 1e-12)
+
+
+def _noise(gaps: Any, unit: float) -> float:
+    """The widest gap between ties that arithmetic has parted, as it does 0.1 + 0.2 and 0.3.
+
+    Such gaps come with exact ties, and are far narrower than all the others.
+    """
+    if np.count_nonzero(gaps) > 0.9 * len(gaps):
+        return 0.0
+    sizes = np.sort(gaps[gaps > 0])[:-2]  # one or two wide gaps part clusters, and are no steps
+    below = sizes[:-1][sizes[:-1] < 1e-5 * np.minimum(sizes[1:], unit)]
+    return float(below.max(initial=0))
+
+
+def _are_copies(gaps: Any, counts: Any) -> bool:
+    """Whether many values are tied, as in a resample, without the even gaps of rounding."""
+    if len(counts) <= 20 or np.mean(counts > 1) < 0.25:
+        return False
+    even = np.maximum(gaps[1:], gaps[:-1]) < 1.2 * np.minimum(gaps[1:], gaps[:-1])
+    return bool(np.average(even, weights=counts[1:-1]) < 0.25)
 
 
 def _root(
