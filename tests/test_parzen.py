@@ -159,3 +159,8 @@ def test_a_kernel_has_its_limit_where_its_formula_has_no_value(centre):
 )
 def test_a_narrow_or_distant_kernel_is_bounded(density, support, roughness):
     assert float(derived(sd.Family(density, support=support)).results["R"]) == roughness
+
+
+def test_a_distant_kernel_keeps_its_variance():
+    estimate = derived(sd.Family("1/2", support="[10^6, 10^6 + 2]")).fit([0], 1)
+    assert estimate.var() == pytest.approx(1 / 3, rel=1e-8)

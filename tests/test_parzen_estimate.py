@@ -19,6 +19,7 @@ KERNELS = {
     "laplace": stats.laplace.pdf,
     "gumbel": lambda u: stats.gumbel_r.pdf(np.maximum(u, -50)),
 }
+HALF = stats.halfnorm
 RULES = ["silverman", "scott", "sj", "isj", "lscv"]
 SHAPES = {
     "plain": lambda z: z,
@@ -279,3 +280,21 @@ def test_a_rule_sees_through_inexact_ties_and_copies(rule):
     x, best = x[:1000], (4 / 3 / 1000) ** 0.2
     assert fit(np.repeat(x, 3), rule).h == pytest.approx(fit(x, rule).h, rel=0.01)
     assert 0.5 < fit(np.random.default_rng(0).choice(x, 1000), rule).h / best < 2
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_moments_follow_the_units(unit):
+    assert fit([-unit, unit], unit).std() / unit == pytest.approx(np.sqrt(2))
+    folded = fit([0], unit, bounds=(0, None))
+    found = folded.mean() / unit, folded.std() / unit, folded.entropy() - np.log(unit)
+    assert found == pytest.approx([f() for f in (HALF.mean, HALF.std, HALF.entropy)], rel=1e-9)
+
+
+def test_distant_values_take_no_digits():
+    assert fit([-1e17, 0, 1, 2], 1, weights=[1e-40, 1, 1, 1]).mean() == pytest.approx(1)
+    assert fit([1e17], 1).entropy() == pytest.approx(stats.norm.entropy())
+    assert stats.kstest(fit([0], 1, bounds=(0, 1e20)).rvs(2000, 0), HALF.cdf).pvalue > 1e-4
+    peak = fit(np.zeros((1, 3)), [1e-200, 1e-200, 1e200]).pdf([0, 0, 0])
+    assert peak == pytest.approx(1e200 * stats.norm.pdf(0) ** 3)
+    with pytest.raises(sd.NoSolutionError, match="too many bandwidths"):
+        fit([0, 1e17], 1, bounds=(0, None)).mean()

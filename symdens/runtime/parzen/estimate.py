@@ -78,8 +78,9 @@ class Parzen:
     def _inside(self, points: Any, logarithm: bool) -> Any:
         windows, tol, owners = self._windows, self.tol, None
         h, count = windows.h[:, 0], points.shape[1]
-        # In many dimensions the sum alone may be beyond the range of floats.
-        relative = logarithm or tol < 100 * FINEST or len(h) > 20
+        # In many dimensions or odd units, a part of the result may be beyond the range of floats.
+        extent = np.abs(np.log(h)).sum() + len(h) * abs(np.log(windows.kernel.height))
+        relative = logarithm or tol < 100 * FINEST or len(h) > 20 or extent > 600
         if self.bounds is not None:
             share = FINEST if relative else tol / 10 / len(h)
             points, owners = mirrors.images(windows, self.bounds, points, share, relative)
@@ -195,70 +196,79 @@ class Parzen:
             found[inner] = find_root(excess, (low[0], high[0]), args=(own,)).x
         return found[()]
 
+    @np.errstate(all="ignore")
     def mean(self) -> Any:
         """NaN or ±inf where the kernel has none."""
         windows = self._windows
         if self.bounds is not None:
-            return self._of_each_axis(
-                lambda one: one._expect(lambda x, _: x - one._centre, 1) + one._centre
-            )
-        centre = windows.box[0]
-        means = np.average(windows.data - centre, 1, windows.weights) + centre[:, 0]
-        return self._outward(means - windows.h[:, 0] * windows.kernel.constants()[0])
+            return self._of_each_axis(lambda one: one._expect(lambda u, _: u), 1)
+        return self._outward((windows.mean - windows.h * windows.kernel.constants()[0])[:, 0])
 
+    @np.errstate(all="ignore")
     def var(self) -> Any:
         """The variance on each axis."""
+        deviation = self.std()
+        return deviation * deviation
+
+    @np.errstate(all="ignore")
+    def std(self) -> Any:
         windows = self._windows
         if self.bounds is not None:
-            return self._of_each_axis(
-                lambda one: one._expect(lambda x, _: (x - one.mean()) ** 2, 2)
-            )
-        gaps = windows.data - windows.box[0]
-        gaps -= np.average(gaps, 1, windows.weights, keepdims=True)
-        first, second, _ = windows.kernel.constants()
-        spread = second - first**2 if np.isfinite(second) else np.inf
-        return self._outward(
-            np.average(gaps**2, 1, windows.weights) + windows.h[:, 0] ** 2 * spread
-        )
 
-    def std(self) -> Any:
-        return np.sqrt(self.var())
+            def deviation(one: Parzen) -> Any:
+                mean = one._expect(lambda u, _: u)
+                return np.sqrt(one._expect(lambda u, _: (u - mean) ** 2))
+
+            return self._of_each_axis(deviation, 0)
+        first, second, _ = windows.kernel.constants()
+        own = windows.kernel.law.std() if first and second < np.inf else np.sqrt(float(second))
+        gaps = windows.data - windows.mean
+        unit = np.maximum(np.abs(gaps).max(1, keepdims=True), windows.h)  # squares may overflow
+        gaps /= unit
+        gaps -= np.average(gaps, 1, windows.weights, keepdims=True)
+        spread = unit[:, 0] * np.sqrt(np.average(gaps**2, 1, windows.weights))
+        return self._outward(np.hypot(spread, windows.h[:, 0] * own))
 
     def entropy(self) -> float:
         """−∫ p̂ ln p̂, in one dimension."""
         self._one_axis("The entropy")
-        return self._expect(lambda _, p: -np.log(np.where(p > 0, p, 1)), 0)
-
-    @property
-    def _centre(self) -> float:
-        return float(self._windows.box[0][0, 0])
-
-    def _of_each_axis(self, result: Any) -> Any:
-        windows = self._windows
-        own = (
-            replace(windows, data=windows.data[[j]], h=windows.h[[j]])
-            for j in range(len(windows.h))
-        )
-        parts = (
-            Parzen(one, True, self.tol, ends[None])
-            for one, ends in zip(own, self.bounds, strict=True)
-        )
-        return self._outward(np.array([result(part) for part in parts]))
+        own = self._standard(0)._expect(lambda _, p: -np.log(np.where(p > 0, p, 1)))
+        return own + float(np.log(self._windows.h[0, 0]))
 
     @np.errstate(all="ignore")
-    def _expect(self, function: Any, order: int) -> float:
-        """∫ function(x, p̂)·p̂, by a Gauss rule between the ends of the windows' pieces."""
-        windows, kernel, h = self._windows, self._windows.kernel, self._windows.h[0, 0]
+    def _standard(self, axis: int) -> Parzen:
+        """The estimate on one axis, measured from the mean of the data in units of h."""
+        windows = self._windows
+        centre, h = windows.mean[axis], windows.h[axis]
+        own = replace(windows, data=(windows.data[[axis]] - centre) / h, h=np.ones((1, 1)))
+        bounds = None if self.bounds is None else (self.bounds[[axis]] - centre) / h
+        return Parzen(own, True, 1e-12, bounds)
+
+    def _of_each_axis(self, result: Any, shift: int) -> Any:
+        """A length or, with a `shift` of 1, a place that is found from each standard estimate."""
+        windows = self._windows
+        found = np.array([result(self._standard(j)) for j in range(len(windows.h))])
+        return self._outward(found * windows.h[:, 0] + shift * windows.mean[:, 0])
+
+    @np.errstate(all="ignore")
+    def _expect(self, function: Any) -> float:
+        """∫ function(u, p̂)·p̂ if h is 1, by a Gauss rule between the ends of the windows' pieces."""
+        windows, kernel = self._windows, self._windows.kernel
         parts = pieces.pieces_of(kernel, 1e-12)
         if parts is None or max(map(abs, kernel.reach(1e-12))) > 1e3 * kernel.core:
             raise NoSolutionError(
                 "That needs a kernel with short tails and few kinks. Use draws from rvs."
             )
-        step = kernel.core * h / 4
-        lattice = np.arange(parts[0].lo * h, parts[-1].hi * h + step, step)
-        cells = np.unique(np.round((windows.data[0] - self._centre) / step))
-        edges = self._centre + step * np.unique(np.round(cells[:, None] - lattice / step))
-        edges = np.concatenate([edges, (windows.data.T - h * np.array(kernel.edges)).ravel()])
+        if not np.abs(windows.box).max() < 1e10 * kernel.core:
+            raise NoSolutionError(
+                "The data span too many bandwidths for floats to integrate the estimate. "
+                "Remove the outliers, or take a larger h."
+            )
+        step = kernel.core / 4
+        lattice = np.arange(parts[0].lo, parts[-1].hi + step, step)
+        cells = np.unique(np.round(windows.data[0] / step))
+        edges = step * np.unique(np.round(cells[:, None] - lattice / step))
+        edges = np.concatenate([edges, (windows.data.T - np.array(kernel.edges)).ravel()])
         if self.bounds is not None:
             edges = np.append(
                 mirrors.folded(edges, *self.bounds[0]), self.bounds[np.isfinite(self.bounds)]
@@ -266,5 +276,5 @@ class Parzen:
         edges, (t, weights) = np.unique(edges), legendre.leggauss(8 if len(edges) < 1e5 else 3)
         half = np.diff(edges)[:, None] / 2
         x = edges[:-1, None] + half * (t + 1)
-        p = Parzen(windows, True, 1e-12, self.bounds).pdf(x)
-        return float((function(x, p) * p * half * weights).sum())
+        p = self.pdf(x)
+        return float(np.average(function(x, p), weights=p * half * weights))

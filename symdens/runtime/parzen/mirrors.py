@@ -73,8 +73,8 @@ def stretches(windows: Windows, lo: float, hi: float, x: Any) -> Any:
 
 def folded(x: Any, lo: float, hi: float) -> Any:
     """Draws from the whole line, reflected until they lie between the bounds."""
-    if np.isfinite(hi - lo):
-        inside = lo + np.abs((x - hi) % (2 * (hi - lo)) - (hi - lo))
-    else:
-        inside = lo + (lo - x) if np.isfinite(lo) else hi - (x - hi)
+    # Measured from the bound that was crossed, so that a distant one takes no digits.
+    beyond = np.maximum(lo - x, x - hi) % (period := 2 * (hi - lo))
+    depth = np.minimum(beyond, period - beyond)
+    inside = np.where(x < lo, lo + depth, hi - depth)
     return np.clip(np.where((x < lo) | (x > hi), inside, x), lo, hi)

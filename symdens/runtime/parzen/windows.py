@@ -33,6 +33,13 @@ class Windows:
         """The least and the greatest coordinates, as columns."""
         return self.data.min(1, keepdims=True), self.data.max(1, keepdims=True)
 
+    @cached_property
+    def mean(self) -> Any:
+        """That of the data, as a column."""
+        shares = self.unit * (1 if self.weights is None else self.weights)
+        rough = (self.data * shares).sum(1, keepdims=True)
+        return rough + ((self.data / 2 - rough / 2) * shares).sum(1, keepdims=True) * 2
+
     def only(self, which: Any) -> Windows:
         weights = None if self.weights is None else self.weights[which]
         return replace(self, data=np.stack([row[which] for row in self.data]), weights=weights)
