@@ -298,3 +298,10 @@ def test_distant_values_take_no_digits():
     assert peak == pytest.approx(1e200 * stats.norm.pdf(0) ** 3)
     with pytest.raises(sd.NoSolutionError, match="too many bandwidths"):
         fit([0, 1e17], 1, bounds=(0, None)).mean()
+
+
+def test_a_quantile_is_right_or_refused():
+    assert fit([1e9], 1e-9).ppf(0.3) == pytest.approx(1e9, abs=1e-6)
+    assert fit([0], 1e-308).ppf(0.1) / 1e-308 == pytest.approx(stats.norm.ppf(0.1))
+    with pytest.raises(sd.NoSolutionError, match="Keep q between"):
+        fit([0], 1).ppf(1e-20)

@@ -187,13 +187,21 @@ class Parzen:
         q = as_floats(q)
         found = np.select([q == 0, q == 1], [end[0] for end in self._span(0)], np.nan)
         if (inner := (q > 0) & (q < 1)).any():
-            own = np.clip(q[inner], 1e-12, 1 - 1e-12)
-            low, high = self._span(min(own.min(), 1 - own.max()) / 4)
+            own = q[inner]
+            if (tail := min(own.min(), 1 - own.max())) < 0.99e-12:
+                raise NoSolutionError(
+                    f"q is {tail:.3g} from 0 or 1, but the cdf is right to about 1e-13 only. "
+                    "Keep q between 1e-12 and 1 - 1e-12."
+                )
+            low, high = self._span(tail / 4)
+            ends = np.nextafter([low[0], high[0]], [-np.inf, np.inf])  # h may be lost in rounding
 
             def excess(x: Any, q: Any) -> Any:  # on a plateau of the cdf, its left end is wanted
                 return self.cdf(x) - q + 1e-14
 
-            found[inner] = find_root(excess, (low[0], high[0]), args=(own,)).x
+            found[inner] = find_root(
+                excess, tuple(ends), args=(own,), tolerances={"xatol": 2e-323}
+            ).x
         return found[()]
 
     @np.errstate(all="ignore")
