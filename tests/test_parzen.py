@@ -164,3 +164,17 @@ def test_a_narrow_or_distant_kernel_is_bounded(density, support, roughness):
 def test_a_distant_kernel_keeps_its_variance():
     estimate = derived(sd.Family("1/2", support="[10^6, 10^6 + 2]")).fit([0], 1)
     assert estimate.var() == pytest.approx(1 / 3, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("density", "dimension"),
+    [
+        ("(1 + x^2)^(-3/2)/2", 1),
+        ("exp(-(x - 30)^2/2)/sqrt(2*pi)", 1),
+        ("(9999*exp(-x^2/2) + exp(-(x - 40)^2/2))/(10000*sqrt(2*pi))", 1),
+        ("exp(-abs(x))/2", 1000),
+    ],
+)
+def test_an_awkward_kernel_raises_no_false_alarm(density, dimension):
+    verification = derived(sd.Family(density, support="real"), dimension).verify()
+    assert verification.ok, str(verification)

@@ -52,11 +52,19 @@ class Truth:
         self.c, self.u = self.oracle.c, record.family.variable
         # The generated code only says where the mass is.
         self.cuts = module.MODEL.law.ppf([0.002, 0.11, 0.43, 0.88, 0.998]).tolist()
+        self.tails = module.MODEL.law.ppf([1e-8, 1e-5, 1 - 1e-5, 1 - 1e-8]).tolist()
         self.mean = cache(self._mean)
 
     def _mean(self, e: Expr, digits: int = DIGITS) -> Any:
         """Under the kernel; inf if that diverges."""
-        value, error = integral(self.record.family, {}, self.cuts, e, digits)
+        family = self.record.family
+        value, error = integral(family, {}, self.cuts, e, digits)
+        if 10.0 ** (4 - digits) * (1 + abs(value)) < error < self.c.inf:  # a bump in a tail, say
+            tails = (
+                u for u in self.tails if float(family.support.lo) < u < float(family.support.hi)
+            )
+            again = integral(family, {}, [*self.cuts, *tails], e, digits)
+            value, error = min((value, error), again, key=lambda pair: pair[1])
         if 1e-9 * (1 + abs(value)) < error < self.c.inf:
             raise NoSolutionError(f"The quadrature of the mean of {e} has too few digits.")
         return value if error < self.c.inf else self.c.inf
@@ -65,7 +73,8 @@ class Truth:
     def constants(self) -> Point:
         terms = {MEAN: self.u, SQUARE: self.u**2, ROUGHNESS: self.record.family.density}
         found = {symbol: self.mean(e) for symbol, e in terms.items()}
-        if abs(found[MEAN]) < AGREEMENT * self.c.sqrt(found[SQUARE]) < self.c.inf:
+        width = self.c.sqrt(found[SQUARE])
+        if abs(found[MEAN]) < AGREEMENT * (width if width < np.inf else np.ptp(self.cuts)):
             found[MEAN] = self.c.zero
         return found
 
@@ -103,7 +112,7 @@ class Truth:
                 return (self.value("amise", up, own) / self.value("amise", down, own) - 1) * 1e25
 
             low, high = c.mpf(-512), c.mpf(512)
-            while high - low > 0.1:
+            while high - low > 0.1 / size:
                 low, high = (low, t) if slope(t := (low + high) / 2) > 0 else (t, high)
             return c.exp(c.findroot(slope, (low, high), tol=1e-45, verify=False))
         error = self.value("amise", at | {WIDTH: self.value("h", at, own)}, own)
@@ -272,6 +281,7 @@ class ParzenVerifier(Checker):
         for size, tol in product((1, 2), (0, 1e-4)):
             values, h = rng.normal(size=(40, size)), self._scale * np.array([0.7, 1.3][:size])
             counts, x = rng.integers(1, 200, 40), rng.normal(size=(2000 // size**2, size))
+            x -= h * self.truth.cuts[2]  # where the windows are
             u = (values - x[:, None]) / h
             terms = np.where(
                 support.contains(u), np.nan_to_num(at({family.variable: u}) + 0 * u), 0
@@ -285,7 +295,10 @@ class ParzenVerifier(Checker):
     def _cdf(self) -> Iterator[Verdict]:
         """With one observation at 0, the cdf and the draws are those of the mirrored kernel."""
         cuts, fit = self.truth.cuts, self.module.fit(np.zeros(5000), h=1)
-        below, draws = masses(self.record.family, {}, cuts, digits=15)[0], fit.rvs(DRAWS, self.seed)
+        below, error = masses(self.record.family, {}, cuts, digits=15)
+        if error > 1e-10:
+            raise NoSolutionError("The quadrature of the cdf has too few digits.")
+        draws = fit.rvs(DRAWS, self.seed)
         for u, mass, got in zip(cuts, below, fit.cdf(-np.array(cuts)), strict=False):
             yield _within(f"the cdf at {-u:.6g}", got, 1 - mass, 1e-10)
             yield _within(
@@ -299,8 +312,9 @@ class ParzenVerifier(Checker):
         """Estimates from normal data have the exact bias and variance, within 7 standard errors."""
         rng, truth = np.random.default_rng(self.seed), self.truth
         for size in (1, 2):
-            x, h = np.full(size, 0.25), 2 * self._scale
-            bias, spread = map(float, truth.errors([sp.Rational(1, 4)] * size, sp.Rational(h)))
+            h = 2 * self._scale
+            x = np.full(size, 0.25 - h * truth.cuts[2])  # its window lies on the data
+            bias, spread = map(float, truth.errors([sp.Rational(x[0])] * size, sp.Rational(h)))
             samples = rng.normal(size=(REPEATS, SAMPLE, size))
             found = np.array([self.module.fit(each, h=h).pdf(x[None])[0] for each in samples])
             gaps = found - np.exp(-x @ x / 2) / (2 * np.pi) ** (size / 2)
