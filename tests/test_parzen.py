@@ -178,3 +178,7 @@ def test_a_distant_kernel_keeps_its_variance():
 def test_an_awkward_kernel_raises_no_false_alarm(density, dimension):
     verification = derived(sd.Family(density, support="real"), dimension).verify()
     assert verification.ok, str(verification)
+
+
+def test_the_code_names_the_kernels_variable():
+    assert derived("gaussian").module.MODEL.log_density.__doc__ == "ln p(u)."

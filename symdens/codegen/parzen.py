@@ -40,6 +40,8 @@ def test_draws_follow_the_cdf():
 
 def write_kernel(writer: Writer, record: Smoothing) -> None:
     write_support(writer, record)
+    lines = writer.functions["log_density"]
+    lines[:] = (line.replace("ln p(x)", f"ln p({writer.print(writer.x)})") for line in lines)
     numbers = [sp.Rational(str(e)) if e.is_Float else e for e in record.constants.values()]
     writer.listed("constants", "The kernel's mean, mean square and roughness.", numbers)
     writer.print.used |= {"nan"} if sp.nan in numbers else set()
