@@ -305,3 +305,7 @@ def test_a_quantile_is_right_or_refused():
     assert fit([0], 1e-308).ppf(0.1) / 1e-308 == pytest.approx(stats.norm.ppf(0.1))
     with pytest.raises(sd.NoSolutionError, match="Keep q between"):
         fit([0], 1).ppf(1e-20)
+
+
+def test_the_gaps_to_outliers_are_no_steps_of_rounding():
+    assert fit(np.concatenate([np.zeros(1000), normal(200), 1e9 * np.arange(1, 5)])).h < 1

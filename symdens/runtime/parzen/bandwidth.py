@@ -125,8 +125,9 @@ def _noise(gaps: Any, unit: float) -> float:
     if np.count_nonzero(gaps) > 0.9 * len(gaps):
         return 0.0
     sizes = np.sort(gaps[gaps > 0])[:-2]  # one or two wide gaps part clusters, and are no steps
-    below = sizes[:-1][sizes[:-1] < 1e-5 * np.minimum(sizes[1:], unit)]
-    return float(below.max(initial=0))
+    jumps = np.flatnonzero(sizes[:-1] < 1e-5 * np.minimum(sizes[1:], unit))
+    jumps = jumps[jumps < 10 * (len(sizes) - jumps)]  # a value is parted in a few ways only
+    return float(sizes[jumps].max(initial=0))
 
 
 def _are_copies(gaps: Any, counts: Any) -> bool:
