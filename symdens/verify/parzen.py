@@ -59,7 +59,7 @@ class Truth:
         """Under the kernel; inf if that diverges."""
         family = self.record.family
         value, error = integral(family, {}, self.cuts, e, digits)
-        if 10.0 ** (4 - digits) * (1 + abs(value)) < error < self.c.inf:  # a bump in a tail, say
+        if 10.0 ** (4 - digits) < error / (1 + abs(value)) < 1e-6:  # a bump in a tail, say
             tails = (
                 u for u in self.tails if float(family.support.lo) < u < float(family.support.hi)
             )
