@@ -127,6 +127,8 @@ def test_the_leading_terms_are_what_simulation_gives():
         (sd.Family("1 - x^2", support="[-1, 1]"), "mass"),
         (sd.Family("(3 - x^2)/2*exp(-x^2/2)/sqrt(2*pi)", support="real"), "negative"),
         (sd.Family("1/(pi*sqrt(1 - x^2))", support="(-1, 1)"), "not bounded"),
+        (sd.Family("99/200*abs(x)^(-1/100)", support="[-1, 1]"), "not bounded"),
+        (sd.Family("-log(x)", support="(0, 1)"), "not bounded"),
     ],
 )
 def test_what_is_no_kernel_is_refused(kernel, message):
@@ -141,3 +143,42 @@ def test_the_command_writes_a_package_that_stands_alone(tmp_path):
     value, *modules = python("-c", code, cwd=tmp_path).stdout.split()
     assert float(value) == pytest.approx(3 / 16) and "sympy" not in modules
     assert python("-m", "pytest", "-q", "p", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("centre", [0, 1])
+def test_a_kernel_has_its_limit_where_its_formula_has_no_value(centre):
+    kernel = sd.Family(f"2/pi^2*(x - {centre})/sinh(x - {centre})", support="real")
+    for copies in 1, 3000:
+        found = derived(kernel).fit([0, 1] * copies, 1, tol=0).pdf([-centre] * copies)
+        assert found == pytest.approx((1 + 1 / np.sinh(1)) / np.pi**2, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("density", "support", "roughness"),
+    [("1/2", "[1000, 1002]", 0.5), ("10^9*exp(-10^9*abs(x))/2", "real", 2.5e8)],
+)
+def test_a_narrow_or_distant_kernel_is_bounded(density, support, roughness):
+    assert float(derived(sd.Family(density, support=support)).results["R"]) == roughness
+
+
+def test_a_distant_kernel_keeps_its_variance():
+    estimate = derived(sd.Family("1/2", support="[10^6, 10^6 + 2]")).fit([0], 1)
+    assert estimate.var() == pytest.approx(1 / 3, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("density", "dimension"),
+    [
+        ("(1 + x^2)^(-3/2)/2", 1),
+        ("exp(-(x - 30)^2/2)/sqrt(2*pi)", 1),
+        ("(9999*exp(-x^2/2) + exp(-(x - 40)^2/2))/(10000*sqrt(2*pi))", 1),
+        ("exp(-abs(x))/2", 1000),
+    ],
+)
+def test_an_awkward_kernel_raises_no_false_alarm(density, dimension):
+    verification = derived(sd.Family(density, support="real"), dimension).verify()
+    assert verification.ok, str(verification)
+
+
+def test_the_code_names_the_kernels_variable():
+    assert derived("gaussian").module.MODEL.log_density.__doc__ == "ln p(u)."

@@ -19,6 +19,7 @@ KERNELS = {
     "laplace": stats.laplace.pdf,
     "gumbel": lambda u: stats.gumbel_r.pdf(np.maximum(u, -50)),
 }
+HALF = stats.halfnorm
 RULES = ["silverman", "scott", "sj", "isj", "lscv"]
 SHAPES = {
     "plain": lambda z: z,
@@ -267,3 +268,44 @@ def test_equal_weights_change_no_rule():
 def test_bad_input_is_refused(data, options, message):
     with pytest.raises(sd.DataError, match=message):
         fit(data, **options)
+
+
+@pytest.mark.parametrize("rule", RULES[2:])
+def test_a_rule_sees_through_inexact_ties_and_copies(rule):
+    x = normal(20_000)
+    for offset in 0, 1e9:
+        difference = (x + offset).round(1) - (normal(20_000, seed=1) + offset).round(1)
+        expected = fit(difference.round(1), rule).h
+        assert fit(difference, rule).h == pytest.approx(expected, rel=0.01)
+    x, best = x[:1000], (4 / 3 / 1000) ** 0.2
+    assert fit(np.repeat(x, 3), rule).h == pytest.approx(fit(x, rule).h, rel=0.01)
+    assert 0.5 < fit(np.random.default_rng(0).choice(x, 1000), rule).h / best < 2
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_moments_follow_the_units(unit):
+    assert fit([-unit, unit], unit).std() / unit == pytest.approx(np.sqrt(2))
+    folded = fit([0], unit, bounds=(0, None))
+    found = folded.mean() / unit, folded.std() / unit, folded.entropy() - np.log(unit)
+    assert found == pytest.approx([f() for f in (HALF.mean, HALF.std, HALF.entropy)], rel=1e-9)
+
+
+def test_distant_values_take_no_digits():
+    assert fit([-1e17, 0, 1, 2], 1, weights=[1e-40, 1, 1, 1]).mean() == pytest.approx(1)
+    assert fit([1e17], 1).entropy() == pytest.approx(stats.norm.entropy())
+    assert stats.kstest(fit([0], 1, bounds=(0, 1e20)).rvs(2000, 0), HALF.cdf).pvalue > 1e-4
+    peak = fit(np.zeros((1, 3)), [1e-200, 1e-200, 1e200]).pdf([0, 0, 0])
+    assert peak == pytest.approx(1e200 * stats.norm.pdf(0) ** 3)
+    with pytest.raises(sd.NoSolutionError, match="too many bandwidths"):
+        fit([0, 1e17], 1, bounds=(0, None)).mean()
+
+
+def test_a_quantile_is_right_or_refused():
+    assert fit([1e9], 1e-9).ppf(0.3) == pytest.approx(1e9, abs=1e-6)
+    assert fit([0], 1e-308).ppf(0.1) / 1e-308 == pytest.approx(stats.norm.ppf(0.1))
+    with pytest.raises(sd.NoSolutionError, match="Keep q between"):
+        fit([0], 1).ppf(1e-20)
+
+
+def test_the_gaps_to_outliers_are_no_steps_of_rounding():
+    assert fit(np.concatenate([np.zeros(1000), normal(200), 1e9 * np.arange(1, 5)])).h < 1
