@@ -18,6 +18,7 @@ from ..model.space import signs_of
 from ..model.statistics import Statistic
 from ..record.estimation import Estimation
 from ..record.steps import N
+from .information import Means
 
 _TILT = sp.Dummy("s", real=True)
 
@@ -25,8 +26,8 @@ _TILT = sp.Dummy("s", real=True)
 class Sampling:
     """Means over samples of N. `needs` and `lemmas` collect what they rest on."""
 
-    def __init__(self, record: Estimation) -> None:
-        family, self.record = record.family, record
+    def __init__(self, record: Estimation, means: Means | None) -> None:
+        family, self.record, self.means = record.family, record, means
         self.signs = signs_of(family).within({N: (sp.S.One, oo)})
         self.law = Law(family.variable, record.log_density, family.support)
         self.table = {each.symbol: each for each in record.statistics}
@@ -48,6 +49,8 @@ class Sampling:
         return None if any(m is None for _, m in parts) else sp.Add(*(c * m for c, m in parts))
 
     def _under(self, law: Law, e: Expr) -> Expr | None:
+        if law is self.law and self.means and (mean := self.means(e)) is not None:
+            return mean
         if (found := expectation(e, [law], self.signs)) is None:
             return None
         self.needs += found[1]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from itertools import combinations_with_replacement, product
+from functools import reduce
+from itertools import combinations_with_replacement, permutations, product
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -35,6 +36,7 @@ def derive(estimation: Estimation) -> Theory:
     p, formulas = density_of(family.variable), Formulas()
     steps = [Step(("The family",), (Line(p, family.density),), (Normalised(),))]
     absent = {"exact_bias": "No sampling distribution of the estimate was found"}
+    means = None
     if obstacle := _obstacle(estimation):
         words = ("The family is not regular: ", *obstacle, ". So the Cramér–Rao bound and the "
                  "expansion in 1/", N, " do not hold")  # fmt: skip
@@ -50,7 +52,7 @@ def derive(estimation: Estimation) -> Theory:
             absent["bias"] = "".join(map(str, words))
         else:
             steps.append(_bias(means, formulas))
-    sampling = Sampling(estimation)
+    sampling = Sampling(estimation, means)
     exact, needs = _exact(sampling, formulas)
     shared = {each.name: getattr(estimation, each.name) for each in fields(Record)}
     shared |= {"method": "theory", "steps": (*steps, *exact)}
@@ -93,6 +95,11 @@ def _upright(e: Expr, signs: Signs) -> Expr:
         )
 
     return sp.Add(*map(turned, sp.Add.make_args(shortest(e))))
+
+
+def _total(terms: Iterable[Expr]) -> Expr:
+    """A sum, cancelled term by term so that it stays small enough to factor."""
+    return reduce(lambda total, term: factored(total + term), terms, sp.S.Zero)
 
 
 def _usable(e: Expr | None) -> Expr | None:
@@ -152,35 +159,38 @@ def _information(means: Means, formulas: Formulas) -> list[Step]:
     return [*steps, Step(reason, tuple(lines), claims)]
 
 
+def _cox_snell(means: Means, formulas: Formulas) -> dict[Symbol, Expr]:
+    """The biases, with the information's derivatives in place of the means of products."""
+    unknowns, thirds = means.unknowns, {}
+    if ("covariance", (unknowns[0], unknowns[0])) not in formulas:
+        return {}
+    for by in combinations_with_replacement(unknowns, 3):
+        third = means(means.slope(-means.integrand(*by[:2]), by[2]))
+        if third is None or third.has(Partial):
+            return {}
+        thirds |= dict.fromkeys(permutations(by), third)
+    inverse = {by: N * formulas["covariance", by] for by in product(unknowns, repeat=2)}
+
+    def pull(a: Symbol, b: Symbol, c: Symbol) -> Expr:
+        slope = derivative(formulas["fisher", (a, b)], c)
+        return -inverse[b, c] * factored(slope + thirds[a, b, c] / 2)
+
+    pulls = {a: _total(pull(a, b, c) for b, c in inverse) for a in unknowns}
+    totals = {a: _total(inverse[a, b] * pulls[b] for b in unknowns) for a in unknowns}
+    return {a: _upright(e / N, means.statistics.signs) for a, e in totals.items()}
+
+
 def _bias(means: Means, formulas: Formulas) -> Step:
-    """Cox and Snell's, in Cordeiro and Klein's form, which needs no mean of a product."""
-    unknowns, thirds = means.unknowns, dict[tuple[Symbol, ...], Expr]()
+    unknowns = means.unknowns
     r, t, u = (Symbol(name) for name in _free_letters(means))
     slopes = _mean(Sub(_L, r, t) * Sub(_L, u)) + _mean(Sub(_L, r, t, u)) / 2
     lines = [
         Line(_mean(Hat(a)) - a, Sub(_C, a, r) * Sub(_C, t, u) * slopes / N, "≈")
         for a in unknowns[:1]
     ]
-    if ("covariance", (unknowns[0], unknowns[0])) in formulas:
-        for by in combinations_with_replacement(unknowns, 3):
-            third = means(means.slope(-means.integrand(*by[:2]), by[2]))
-            if third is None or third.has(Partial):
-                break
-            thirds[by] = third
-        else:
-            inverse = {by: N * formulas["covariance", by] for by in product(unknowns, repeat=2)}
-            pulls = {
-                a: sp.Add(*(
-                    -inverse[b, c] * (derivative(formulas["fisher", (a, b)], c)
-                                      + thirds[tuple(sorted((a, b, c), key=unknowns.index))] / 2)
-                    for b, c in inverse
-                ))
-                for a in unknowns
-            }  # fmt: skip
-            for a in unknowns:
-                total = sp.Add(*(inverse[a, b] * pulls[b] for b in unknowns))
-                formulas["bias", (a,)] = e = _upright(total / N, means.statistics.signs)
-                lines += [Line(_mean(Hat(a)) - a, e, "≈")] if length(e) <= SHOWN else []
+    for a, e in _cox_snell(means, formulas).items():
+        formulas["bias", (a,)] = e
+        lines += [Line(_mean(Hat(a)) - a, e, "≈")] if length(e) <= SHOWN else []
     found = [("bias", (a,)) for a in unknowns]
     rest = ". `bias` evaluates it" + " by quadrature" * (found[0] not in formulas)
     return Step(

@@ -124,7 +124,7 @@ class Cumulants:
                 point = self.point | {N: c.mpf(n)}
                 exists = all(self.oracle(need, point) > 0 for need in self.record.needs)
                 value = self.oracle(self.record.formulas[key], point)
-                return (value, 0, abs(value) or 1) if exists else None
+                return (value, 0, max(abs(value), 1e-20)) if exists else None
             matrix = self.fisher if kind == "fisher" else self.fisher**-1 / n
             value = self.bias[i] / n if kind == "bias" else matrix[i, j]
             size = c.sqrt(abs(matrix[i, i] * (1 / n if kind == "bias" else matrix[j, j])))
