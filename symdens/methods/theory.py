@@ -161,7 +161,7 @@ def _information(means: Means, formulas: Formulas) -> list[Step]:
 
 def _cox_snell(means: Means, formulas: Formulas) -> dict[Symbol, Expr]:
     """The biases, with the information's derivatives in place of the means of products."""
-    unknowns, thirds = means.unknowns, {}
+    unknowns, thirds = means.unknowns, dict[tuple[Symbol, ...], Expr]()
     if ("covariance", (unknowns[0], unknowns[0])) not in formulas:
         return {}
     for by in combinations_with_replacement(unknowns, 3):

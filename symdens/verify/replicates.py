@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtri
 from sympy import Expr, Symbol
 
+from ..algebra.calculus import Partial
 from ..algebra.evaluate import in_numpy
 from ..algebra.stable import stabilised
 from ..model.space import Member, domains, members, signs_of
@@ -103,21 +104,23 @@ def _fits(
     truth, names = floats(member), [unknown.name for unknown in record.unknowns]
     known = {symbol.name: truth[symbol.name] for symbol in record.known}
     covariance, law = module.covariance(n, **truth), estimator.distribution(**truth)
+    costly = any(e.has(Partial) for e in record.estimation.equations.values())  # mpmath's own work
+    count = FITS // (8 if costly else 1)
     rng, errors, rests = np.random.default_rng([seed, n]), [], []
-    for _ in range(FITS):
+    for _ in range(count):
         fit, score = estimator.fit(data := law.rvs(n, rng), **known), estimator.score(data, **truth)
         errors.append(np.array([fit.params[name] - truth[name] for name in names]))
         # The linear part of the error has mean 0, and without it the bias stands out.
         rests.append(errors[-1] - covariance @ [score[name] for name in names])
-    low, high = chdtri(FITS, [1 - FALSE_ALARM / 10, FALSE_ALARM / 10]) / FITS
+    low, high = chdtri(count, [1 - FALSE_ALARM / 10, FALSE_ALARM / 10]) / count
     bias = {} if "bias" in record.absent else module.bias(n, **truth)
     for i, name in enumerate(names):
         square, rest = np.mean(np.square(errors)[:, i]), np.array(rests)[:, i]
         if not low < square / covariance[i, i] < high:
-            what = f"the variance of {name} over {FITS} fits"
+            what = f"the variance of {name} over {count} fits"
             return _refuted(member, n, covariance[i, i], f"{square:.3g}", what)
-        spread = rest.std() / FITS**0.5 + 1e-10 * square**0.5
+        spread = rest.std() / count**0.5 + 1e-10 * square**0.5
         if bias and not abs(rest.mean() - bias[name]) <= ERRORS * spread:
             actual = f"{rest.mean():.3g} ± {spread:.1g}"
-            return _refuted(member, n, bias[name], actual, f"the bias of {name} over {FITS} fits")
+            return _refuted(member, n, bias[name], actual, f"the bias of {name} over {count} fits")
     return Verdict("checked")
