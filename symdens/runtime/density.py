@@ -92,7 +92,9 @@ def distribution(model: Model, given: Mapping[str, Any]) -> Distribution:
         support = FLOAT.call(model.support, params)
     hints = [float(each) for each in (*breaks, *params.values())]
     log_density = partial(_log_density, model, params)
-    return Distribution(log_density, support, hints, partial(log_density, bulk=True))
+    found = Distribution(log_density, support, hints, partial(log_density, bulk=True))
+    found.variable = model.variable
+    return found
 
 
 def _log_density(model: Model, params: Values, x: Any, bulk: bool = False) -> Any:

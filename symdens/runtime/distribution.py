@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from .cumulative import Cumulative, tabulate
 from .errors import NoSolutionError
 from .interval import Interval
+from .observed import Observed
 from .tails import Floats, ladder_to
 
 Function = Callable[[Floats], Any]
@@ -30,6 +31,9 @@ class Distribution:
     >>> print(f"{waits.mass():.9f} {waits.mean():.9f} {waits.cdf(1):.9f} {waits.median():.9f}")
     1.000000000 2.000000000 0.264241118 1.678346990
     """
+
+    variable = "x"  # its name in a picture
+    _data: Observed | None = None  # what it was fitted to
 
     def __init__(
         self,
@@ -123,6 +127,12 @@ class Distribution:
     def expect(self, function: Function) -> float:
         """E function(X), for a function of an array."""
         return self._moment(function, 1, ())
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw "density", "cdf" or "qq", over any `data`; return the axes."""
+        from .plots import laws
+
+        return laws.plot(self, kind, ax, options)
 
     @cached_property
     def _mean(self) -> float:

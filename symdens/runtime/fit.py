@@ -16,8 +16,10 @@ from .estimate import Estimate, Runaway
 from .interval import Interval
 from .model import Model
 from .newton import Peak
+from .observed import Observed
 from .quick import quick
 from .result import Fit, ScalarDetails, Status
+from .sample import Sample
 from .search import search
 from .surface import Surface
 from .units import Units
@@ -33,14 +35,14 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
     # On the whole line only NaN and ±inf can be at fault, and a formula's sums would show them.
     unchecked = reach == Interval() and not (model.iterated or model.median)
     if unchecked and (found := quick(Surface(model, raw, known), None)):
-        return _report(model, found, None, Units(), known, raw.size)
+        return _report(model, found, None, Units(), known, raw)
     sample = checked(raw, reach, model.label, model.variable)
     units = Units() if model.log_prior else Units.choose(model, sample)  # a prior has its own
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
     try:
         found, higher = _best(Surface(model, units.view(sample), constants))
         if found:
-            return _report(model, found, higher, units, known, sample.size)
+            return _report(model, found, higher, units, known, raw)
         assert higher
         raise NoSolutionError(_no_maximum(model, higher, units))
     except NoSolutionError:
@@ -105,9 +107,9 @@ def _movement(model: Model, runaway: Runaway, units: Units) -> str:
 
 
 def _report(
-    model: Model, found: Estimate, higher: Runaway | None, units: Units, known: Values, size: float
+    model: Model, found: Estimate, higher: Runaway | None, units: Units, known: Values, raw: Sample
 ) -> Fit:
-    params = {}
+    params, size = {}, raw.size
     for each in model.unknowns:
         value, domain = float(units.outward(each, found.params[each.name])), each.domain
         if each.periodic and not domain.contains(value):
@@ -126,4 +128,11 @@ def _report(
     loglik = float(size * (found.mean_loglik - units.exponent * log(2)))
     constants = {model[name].label: float(value) for name, value in known.items()}
     details = ScalarDetails(model, found, units, known, size)
-    return Fit(params, loglik, status, note, size, constants, details)
+    outcome = (*params.values(), loglik)
+
+    def unchanged() -> bool:
+        again = maximise(model, raw.points, known)
+        return (*again.params.values(), again.loglik) == outcome
+
+    data = Observed(raw, None if model.terms or raw.weights is not None else unchanged)
+    return Fit(params, loglik, status, note, size, constants, details, data)

@@ -18,6 +18,7 @@ from .interval import Interval
 from .ledger import Ledger
 from .model import Model
 from .numerical import ImproperError, Numerical
+from .observed import head
 from .sample import Sample
 from .tabulated import UnsettledError, refined
 from .unknowns import each_of, no_evidence, one_of, tails
@@ -31,14 +32,17 @@ _OUTSIDE = (
 def infer(model: Model, data: Any, given: Mapping[str, Any]) -> Posterior:
     """The posterior, given the values of the constants."""
     known = model.accept(given, model.known)
-    return _updated(model, known, Ledger.empty(model, known), None, data)
+    raw = as_sample(data, empty=True)
+    posterior = _updated(model, known, Ledger.empty(model, known), None, raw)
+    posterior._head = head(None, raw.points)
+    return posterior
 
 
 @np.errstate(all="ignore")
 def _updated(
-    model: Model, known: Values, before: Ledger, kept: Sample | None, data: Any
+    model: Model, known: Values, before: Ledger, kept: Sample | None, raw: Sample
 ) -> Posterior:
-    raw, reach = as_sample(data, empty=True), FLOAT.call(model.reach or model.support, known)
+    reach = FLOAT.call(model.reach or model.support, known)
     if not raw.size:
         return Posterior(model, known, before, kept)
     # On the whole line only NaN and ±inf can be at fault, and the sums would show them.
@@ -66,8 +70,11 @@ def _updated(
 class Posterior:
     """The distribution of the unknowns after `n` observations.
 
-    It keeps statistics of the data. It keeps a copy of the data only if no statistics suffice.
+    It keeps statistics of the data, and the first few observations for pictures. It keeps a copy
+    of all only if no statistics suffice.
     """
+
+    _head: Any = np.empty(0)
 
     @np.errstate(all="ignore")
     def __init__(self, model: Model, known: Values, ledger: Ledger, kept: Sample | None) -> None:
@@ -142,6 +149,7 @@ class Posterior:
         if (key := one_of(self._model.unknowns, name).name) not in self._marginals:
             self._marginals[key] = self._solved.marginal(key) or self._numerical.marginal(key)
             self._marginals[key].recipe = Posterior.marginal, (self, key)
+            self._marginals[key].variable = self._model[key].label
         return self._marginals[key]
 
     @cached_property
@@ -150,7 +158,7 @@ class Posterior:
         """The distribution of one more observation."""
         support = FLOAT.call(self._model.reach or self._model.support, self._known)
         found = self._solved.predictive(support) or self._numerical.predictive(support)
-        found.recipe = getattr, (self, "predictive")
+        found.recipe, found.variable = (getattr, (self, "predictive")), self._model.variable
         return found
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
@@ -189,10 +197,23 @@ class Posterior:
 
     def update(self, more: Any) -> Posterior:
         """The posterior after these observations too. This one stays as it is."""
-        return _updated(self._model, self._known, self._ledger, self._kept, more)
+        raw = as_sample(more, empty=True)
+        posterior = _updated(self._model, self._known, self._ledger, self._kept, raw)
+        posterior._head = head(self._head, raw.points)
+        return posterior
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw "posterior" beside prior and likelihood, "narrowing", "predictive" or "contour"."""
+        from .plots import posteriors
+
+        return posteriors.plot(self, kind, ax, options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Posterior, (self._model, self._known, self._ledger, self._kept)
+        return (
+            Posterior,
+            (self._model, self._known, self._ledger, self._kept),
+            {"_head": self._head},
+        )
 
     def __repr__(self) -> str:
         return f"Posterior(mean={self.mean!r}, variance={self.variance!r}, n={self.n})"

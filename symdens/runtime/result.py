@@ -4,18 +4,26 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import log, nan
 from typing import Any, Literal, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
 
 from .arithmetic import FLOAT, Values
+from .confidence import calibrated, end
+from .data import as_floats, checked
 from .density import distribution
 from .distribution import Distribution
-from .errors import NoSolutionError
+from .errors import NoSolutionError, SymdensError
 from .estimate import Estimate, square
 from .model import Model
+from .observed import Observed
+from .profile import Profile
+from .surface import Surface
 from .units import Units
+from .unknowns import one_of, tails
 
 Status = Literal["global", "best_found", "boundary", "local"]
 
@@ -28,6 +36,15 @@ class Details(Protocol):
     def cov(self) -> NDArray[np.float64]: ...
 
     def distribution(self, values: Values) -> Any: ...
+
+    def free(self) -> int: ...
+
+    def profile(self, data: Observed, name: str, values: ArrayLike) -> Any: ...
+
+    def interval(self, data: Observed, drop: float) -> dict[str, tuple[Any, Any]]: ...
+
+    @property
+    def model(self) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +61,7 @@ class Fit:
     n: float
     constants: dict[str, Any]
     _details: Details
+    _data: Observed
 
     @property
     def stderr(self) -> dict[str, Any]:
@@ -59,6 +77,36 @@ class Fit:
     def distribution(self) -> Any:
         """The fitted distribution."""
         return self._details.distribution(self.params | self.constants)
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, 2k − 2·loglik, where k counts the free entries of the unknowns."""
+        return 2 * self._details.free() - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, k·ln n − 2·loglik."""
+        return self._details.free() * log(self.n) - 2 * self.loglik
+
+    def profile(self, name: str, values: ArrayLike) -> Any:
+        """The log-likelihood, plus any log-prior, maximised over the other unknowns."""
+        return self._details.profile(self._data, name, values)
+
+    def interval(self, level: float = 0.95, method: str = "profile") -> dict[str, tuple[Any, Any]]:
+        """For each unknown, where the profile is within χ²/2 of its top; or "wald", ± z·stderr."""
+        z = -float(ndtri(tails(level)[0]))
+        if method == "profile":
+            return self._details.interval(self._data, z * z / 2)
+        if method != "wald":
+            raise SymdensError(f'The method is {method!r:.40}, but has to be "profile" or "wald".')
+        errors = self.stderr
+        return {n: (v - z * errors[n], v + z * errors[n]) for n, v in self.params.items()}
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw "density" and "qq", or one of them, "likelihood" or "contour"; return the axes."""
+        from .plots import fits
+
+        return fits.plot(self, kind, ax, options)
 
     def __str__(self) -> str:
         arrays = any(np.ndim(value) for value in self.params.values())
@@ -95,6 +143,42 @@ class ScalarDetails:
 
     def distribution(self, values: Values) -> Distribution:
         return distribution(self.model, values)
+
+    def free(self) -> int:
+        return len(self.model.unknowns)
+
+    @np.errstate(all="ignore")
+    def profiler(self, data: Observed, rough: bool = False) -> Profile:
+        model, units = self.model, self.units
+        reach = FLOAT.call(model.reach or model.support, self.known)
+        sample = checked(data.sample(), reach, model.label, model.variable)
+        known = {name: units.inward(model[name], value) for name, value in self.known.items()}
+        return Profile(Surface(model, units.view(sample), known), self.found, rough)
+
+    @np.errstate(all="ignore")
+    def profile(self, data: Observed, name: str, values: ArrayLike) -> Any:
+        unknown = one_of(self.model.unknowns, name)
+        places = np.asarray(self.units.inward(unknown, as_floats(values)))
+        heights = self.profiler(data).along(unknown.name, places.ravel()).reshape(places.shape)
+        return (heights + self.n * (self.found.height - self.units.exponent * log(2)))[()]
+
+    @np.errstate(all="ignore")
+    def calibrated(self) -> list[str]:
+        values = {
+            p.name: self.units.outward(p, self.found.params[p.name]) for p in self.model.unknowns
+        }
+        if not self.model.reach:
+            return list(self.model.regular)
+        return calibrated(self.model, self.known, self.distribution(values | self.known))
+
+    @np.errstate(all="ignore")
+    def interval(self, data: Observed, drop: float) -> dict[str, tuple[Any, Any]]:
+        profile, regular, found = self.profiler(data), self.calibrated(), {}
+        for p in self.model.unknowns:
+            ends = (end(profile, p.name, s, drop) if p.name in regular else nan for s in (-1, 1))
+            low, high = (float(self.units.outward(p, each)) for each in ends)
+            found[p.label] = low, high
+        return found
 
     @cached_property
     @np.errstate(all="ignore")

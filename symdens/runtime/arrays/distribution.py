@@ -11,6 +11,7 @@ import numpy as np
 from ..arithmetic import FLOAT, Formula, Values
 from ..data import as_floats
 from ..errors import DataError, NoSolutionError
+from ..observed import Observed
 from .rows import Rows
 from .shapes import Shape
 from .space import Space
@@ -18,6 +19,8 @@ from .space import Space
 
 class Distribution:
     """The density always; draws and moments where its form has a `sampler`."""
+
+    _data: Observed | None = None  # what it was fitted to
 
     def __init__(
         self,
@@ -100,6 +103,12 @@ class Distribution:
     def quantile(self, q: float) -> Any:
         """That of each entry on its own; NaN off the diagonal of a matrix."""
         return self.support.outward(self._shape.quantile(q))
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw each entry's "density", "cdf" or "qq", or a "contour"; return the axes."""
+        from ..plots import laws
+
+        return laws.plot(self, kind, ax, options)
 
     def cdf(self, _: Any) -> NoReturn:
         raise NoSolutionError("An array has no cdf or ppf here. Use quantile(q), or count draws.")

@@ -10,7 +10,9 @@ import numpy as np
 from ..arithmetic import FLOAT, Values
 from ..data import as_floats
 from ..errors import DataError
+from ..observed import Observed
 from ..result import Fit, Status
+from ..sample import Sample
 from .ascent import Peak
 from .failure import movement, no_maximum
 from .model import Model
@@ -61,7 +63,16 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
         {n: values[n] + origin if n in shifting else values[n] for n in names}, names
     )
     details = Uncertainty(surface, {name: values[name] for name in names})
-    return Fit(params, loglik, status, note, rows.size, model.outward(known, known), details)
+    constants = model.outward(known, known)
+
+    def unchanged() -> bool:
+        again = maximise(model, data, given)
+        same = (np.array_equal(again.params[name], value) for name, value in params.items())
+        return again.loglik == loglik and all(same)
+
+    # Constants that are arrays may change in place too, which would look like a change of data.
+    observed = Observed(Sample(data), None if model.iterated or model.known else unchanged)
+    return Fit(params, loglik, status, note, rows.size, constants, details, observed)
 
 
 def _origin(model: Model, rows: Rows) -> Any:

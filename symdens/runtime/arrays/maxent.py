@@ -12,6 +12,8 @@ from ..arithmetic import FLOAT, Formula, Values
 from ..data import as_floats
 from ..errors import DataError
 from ..maxent.problem import Means, contradictory
+from ..observed import Observed
+from ..sample import Sample
 from .distribution import Distribution
 from .linear import cholesky
 from .model import Model
@@ -62,7 +64,7 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
         values = problem.accept(given, problem.known)
         return MaxEntropy(problem, values | FLOAT.call(problem.targets, values))
     names, passes = problem.beside_data()
-    rows, values = problem.sample(data, given, names)
+    rows, values = problem.sample(data := as_floats(data), given, names)
     if not rows.size:
         raise DataError("The data are empty. Pass at least one observation.")
     rows = problem.checked(rows, values)
@@ -74,4 +76,7 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
     values |= dict.fromkeys(problem.means, np.nan)
     for _ in range(passes):
         values |= rows.means(features) | problem.kept(FLOAT, values)
-    return MaxEntropy(problem, values)
+    result = MaxEntropy(problem, values)
+    result._data = Observed(Sample(data))
+    result.recipe += ({"_data": result._data},)
+    return result

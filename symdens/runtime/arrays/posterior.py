@@ -13,6 +13,7 @@ from .. import distribution as scalar
 from ..arithmetic import FLOAT, Formula, Values, arguments
 from ..data import as_floats
 from ..errors import DataError, NoSolutionError
+from ..observed import head
 from ..unknowns import each_of, no_evidence, one_of, tails
 from .distribution import Distribution
 from .model import Model, Parameter
@@ -22,8 +23,8 @@ from .space import Space
 @np.errstate(all="ignore")
 def infer(model: Model, data: Any, given: Mapping[str, Any]) -> Posterior:
     """The posterior, given the values of the constants."""
-    rows, known = model.sample(data, given, model.known)
-    return Posterior(model, known, model.summarised(rows, known)[1])
+    rows, known = model.sample(data := as_floats(data), given, model.known)
+    return Posterior(model, known, model.summarised(rows, known)[1], head(None, data))
 
 
 def _merged(model: Model, first: Values, second: Values) -> Values:
@@ -41,11 +42,15 @@ def _merged(model: Model, first: Values, second: Values) -> Values:
 
 
 class Posterior:
-    """The distribution of the unknowns after `n` observations. It keeps only their statistics."""
+    """The distribution of the unknowns after `n` observations.
+
+    It keeps their statistics, and the `first` few for pictures.
+    """
 
     @np.errstate(all="ignore")
-    def __init__(self, model: Model, known: Values, statistics: Values) -> None:
+    def __init__(self, model: Model, known: Values, statistics: Values, first: Any) -> None:
         assert model.conjugate
+        self._head = first
         self._model, self._known, self._statistics = model, known, statistics
         self._formulas, self._marginals = model.conjugate, dict[str, Any]()
         self._values = known | statistics
@@ -115,7 +120,9 @@ class Posterior:
         numbers = [
             float(values[n]) for n in arguments(formula) if n != name and not np.ndim(values[n])
         ]
-        return scalar.Distribution(level, space.interval, numbers)
+        found = scalar.Distribution(level, space.interval, numbers)
+        found.variable = name
+        return found
 
     def marginal(self, name: str | None = None) -> Any:
         """The distribution of one unknown; if there is only one, it need not be named."""
@@ -194,12 +201,19 @@ class Posterior:
     def update(self, more: Any) -> Posterior:
         """The posterior after these observations too. This one stays as it is."""
         model = self._model
-        rows, _ = model.sample(more, self.constants, model.known)
+        rows, _ = model.sample(more := as_floats(more), self.constants, model.known)
         fresh = model.summarised(rows, self._known)[1]
-        return Posterior(model, self._known, _merged(model, self._statistics, fresh))
+        both = _merged(model, self._statistics, fresh)
+        return Posterior(model, self._known, both, head(self._head, more))
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw "posterior" beside prior and likelihood, "narrowing", "predictive" or "contour"."""
+        from ..plots import posteriors
+
+        return posteriors.plot(self, kind, ax, options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Posterior, (self._model, self._known, self._statistics)
+        return Posterior, (self._model, self._known, self._statistics, self._head)
 
     def __repr__(self) -> str:
         return f"Posterior(params={self.params!r}, n={self.n})"

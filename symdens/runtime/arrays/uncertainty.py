@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from math import prod
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -22,10 +23,26 @@ class Uncertainty:
     """The inverse of the observed information, in the free coordinates of the unknowns."""
 
     def __init__(self, surface: Surface, estimate: Values) -> None:
-        self.surface, self.estimate = surface, estimate
+        self.surface, self.estimate, self.model = surface, estimate, surface.model
 
     def distribution(self, values: Values) -> Distribution:
         return distribution(self.surface.model, values)
+
+    def free(self) -> int:
+        """A symmetric matrix has those of a triangle, and a fixed total takes one away."""
+        return sum(
+            s.shape[0] * (s.shape[0] + 1) // 2
+            if s.definite
+            else prod(s.shape) - (s.total is not None)
+            for s in self.surface.spaces.values()
+        )
+
+    def profile(self, *_: Any) -> NoReturn:
+        raise NoSolutionError(
+            'A family with vectors or matrices has no profile here. Use interval(method="wald").'
+        )
+
+    interval = profile
 
     @cached_property
     def _charts(self) -> Charts:

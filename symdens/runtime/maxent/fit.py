@@ -16,6 +16,7 @@ from ..density import digits_for, evaluate
 from ..distribution import Distribution
 from ..errors import DataError
 from ..interval import Interval
+from ..observed import Observed
 from ..sample import Sample
 from ..tracked import rounded
 from .basis import triangle
@@ -39,6 +40,7 @@ class MaxEntropy(Distribution):
         log_density = partial(evaluate, problem.variable, formula, used)
         super().__init__(log_density, support, [*peaks, *hints], partial(log_density, bulk=True))
         self.peaks, self._based = sorted(map(float, peaks)), problem.log_base is not None
+        self.variable = problem.variable
         self.exact_multipliers = [values[name] for name in problem.multipliers]  # in mpmath
         self.multipliers = [float(each) for each in self.exact_multipliers]
         means = (float(values[name]) for name in problem.means)
@@ -64,11 +66,15 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
             n: arithmetic.number(v) for n, v in arithmetic.call(problem.targets, values).items()
         }
     else:
-        values = _from_data(problem, as_sample(data), given)
+        values = _from_data(problem, sample := as_sample(data), given)
     for label, name in zip(problem.labels, problem.means, strict=True):
         if not np.isfinite(rounded(values[name])):
             raise DataError(f"The mean of {label} is {values[name]}, but has to be finite.")
-    return _solved(problem, values)
+    result = _solved(problem, values)
+    if data is not None:
+        result._data = Observed(sample)
+        result.recipe += ({"_data": result._data},)
+    return result
 
 
 @np.errstate(all="ignore")

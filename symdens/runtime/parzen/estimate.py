@@ -44,6 +44,12 @@ class Parzen:
     def __repr__(self) -> str:
         return f"Parzen(kernel={self._windows.kernel.name!r}, h={self.h!r}, n={self.n})"
 
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw the "density" over the data, or that for several "bandwidths" `h`."""
+        from ..plots import windows
+
+        return windows.plot(self, kind, ax, options)
+
     def _outward(self, per_axis: Any) -> Any:
         return float(per_axis[0]) if self._flat else per_axis
 

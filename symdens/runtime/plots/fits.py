@@ -1,0 +1,135 @@
+"""A fit over its data, and its likelihood."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..confidence import end, first_step
+from ..errors import NoSolutionError, SymdensError
+from ..model import Parameter
+from ..profile import Profile
+from ..result import Fit, ScalarDetails
+from ..unknowns import one_of, tails
+from . import laws
+from .canvas import INK, Panel, draw, finish, is_one
+from .marks import View
+
+REGIONS = (0.99, 0.95, 0.8, 0.5)
+
+
+def plot(fit: Fit, kind: Any, ax: Any, options: Mapping[str, Any]) -> Any:
+    if kind is None:
+        alone = is_one(ax) or laws.shape_of(fit.distribution)
+        kind = "density" if alone else ["density", "qq"]
+    return draw(fit, KINDS, kind, ax, options)
+
+
+def _shown(fit: Fit, data: Any) -> laws.Shown:
+    sample = fit._data.sample() if data is None else None
+    return laws.Shown(fit.distribution, sample, "fit", fit._details.model.name)
+
+
+def _over_data(kind: str, fit: Fit, data: Any = None, entries: Any = None) -> list[Panel]:
+    return laws.KINDS[kind](_shown(fit, data), data, entries)
+
+
+def _details(fit: Fit) -> ScalarDetails:
+    if not isinstance(fit._details, ScalarDetails):
+        raise NoSolutionError(
+            "The likelihood of a family with vectors or matrices has no picture. "
+            'Use "density", "qq" or "cdf".'
+        )
+    return fit._details
+
+
+def _view(details: ScalarDetails, profile: Profile, p: Parameter, drop: float) -> View:
+    """In the caller's units, as far as the profile has fallen by `drop`, or has levelled off."""
+    ruler, best = profile.rulers[p.name], profile.found.params[p.name]
+    ends = []
+    for side in (-1, 1):
+        found = end(profile, p.name, side, drop)
+        if not np.isfinite(found):
+            steps = 2 if np.isnan(found) else 4
+            found = ruler.value(side * steps * first_step(profile, p.name, drop))
+        ends.append(found)
+    if ends[0] == ends[1]:
+        ends = [best - ruler.unit, best + ruler.unit]
+    lo, hi, best = (float(details.units.outward(p, each)) for each in (*ends, best))
+    if ruler.domain.integer:
+        return View(np.floor(lo) - 1, np.ceil(hi) + 1, integer=True)
+    return View(lo, hi, log=lo > 0 and hi > 8 * best)
+
+
+def _likelihood(fit: Fit, name: str | None = None, level: float = 0.95) -> list[Panel]:
+    details, drop = _details(fit), float(ndtri(tails(level)[0])) ** 2 / 2
+    model, units = details.model, details.units
+    unknowns = model.unknowns if name is None else [one_of(model.unknowns, name)]
+    profile, regular = details.profiler(fit._data, rough=True), details.calibrated()
+    alone = len(model.unknowns) == 1
+
+    def panel(p: Parameter, ax: Any) -> None:
+        view = _view(details, profile, p, max(4.5, 1.5 * drop))
+        best = float(units.outward(p, details.found.params[p.name]))
+        x = view.grid(120 if alone else 30)
+        if not view.integer:  # more where the peak is, and at each side of a cliff
+            near = np.outer([view.lo - best, view.hi - best], [1e-6, 0.03, 0.08, 0.15, 0.3])
+            x = np.unique(np.concatenate([x, [best], best + near.ravel()]))
+        y = profile.along(p.name, units.inward(p, x))
+        y = np.where(np.isfinite(y), y, np.nan)
+        what = f"{'' if alone else 'profile '}log-{model.goal}"
+        ax.plot(x, y, "o" if view.stems else "-", markersize=4, label=what)
+        ax.plot([best], [0], "o", color="black", markersize=4, label="estimate")
+        if p.name in regular:
+            cut = f"{100 * level:g}% interval"
+            ax.axhline(-drop, color=INK, linestyle="--", linewidth=0.8, label=cut)
+        view.apply(ax)
+        ax.set_ylim(-max(4.5, 1.5 * drop), 0.5 + min(np.nanmax(y, initial=0), 10))
+        finish(ax, p.label, f"log-{model.goal} less the estimate's", model.name)
+
+    return [partial(panel, p) for p in unknowns]
+
+
+def _contour(fit: Fit, data: Any = None) -> list[Panel]:
+    """Of a vector's density; else of the likelihood of two unknowns, at the levels of χ²."""
+    if laws.shape_of(fit.distribution):
+        return laws.KINDS["contour"](_shown(fit, data), data)
+    details = _details(fit)
+    model, units = details.model, details.units
+    if data is not None or len(details.calibrated()) != 2 or len(model.unknowns) != 2:
+        raise SymdensError(
+            "A contour needs the fit's own data and two unknowns, of which neither is an integer "
+            'or an end of the support. Use the picture "likelihood".'
+        )
+    profile = details.profiler(fit._data, rough=True)
+    # An unknown that a median estimates can only be held at one value at a time.
+    across, up = sorted(model.unknowns, key=lambda p: p.name in profile.movable)
+    views = [_view(details, profile, p, 5.5) for p in (across, up)]
+    x, y = (view.grid(61) for view in views)
+    z = profile.plane(across.name, units.inward(across, x), up.name, units.inward(up, y))
+
+    def panel(ax: Any) -> None:
+        levels = {float(np.log1p(-share)): f"{share:.0%}" for share in REGIONS}
+        lines = ax.contour(x, y, np.fmax(z.T, -1e3), levels=list(levels), linestyles="-")
+        best = [units.outward(p, details.found.params[p.name]) for p in (across, up)]
+        ax.plot(*best, "o", color="black", markersize=4)
+        ax.set(xscale="log" if views[0].log else "linear")
+        ax.set(yscale="log" if views[1].log else "linear")
+        for colour, text in zip(lines.get_edgecolor(), levels.values(), strict=True):
+            ax.plot([], [], color=colour, label=text)
+        finish(ax, across.label, up.label, f"{model.goal.capitalize()} regions: {model.name}")
+
+    return [panel]
+
+
+KINDS = {
+    "density": partial(_over_data, "density"),
+    "qq": partial(_over_data, "qq"),
+    "cdf": partial(_over_data, "cdf"),
+    "likelihood": _likelihood,
+    "contour": _contour,
+}
