@@ -26,7 +26,7 @@ def draw(
     options: Mapping[str, Any],
 ) -> Any:
     """Draw the chosen kinds; return the one Axes, or an array of them."""
-    names = list(chosen) if isinstance(chosen, list | tuple) else [chosen]
+    names: list[Any] = list(chosen) if isinstance(chosen, list | tuple) else [chosen]
     for name in [each for each in names or [""] if not (isinstance(each, str) and each in kinds)]:
         raise SymdensError(f"There is no picture {name!r:.40}. Choose from: {', '.join(kinds)}.")
     taken = {name: list(signature(kinds[name]).parameters)[1:] for name in names}

@@ -16,7 +16,7 @@ from ..profile import Profile
 from ..result import Fit, ScalarDetails
 from ..unknowns import one_of, tails
 from . import laws
-from .canvas import INK, Panel, draw, finish, is_one
+from .canvas import INK, Kind, Panel, draw, finish, is_one
 from .marks import View
 
 REGIONS = (0.99, 0.95, 0.8, 0.5)
@@ -70,12 +70,12 @@ def _likelihood(fit: Fit, name: str | None = None, level: float = 0.95) -> list[
     model, units = details.model, details.units
     unknowns = model.unknowns if name is None else [one_of(model.unknowns, name)]
     profile, regular = details.profiler(fit._data, rough=True), details.calibrated()
-    alone = len(model.unknowns) == 1
+    alone, scalloped = len(model.unknowns) == 1, any(p.domain.integer for p in model.unknowns)
 
     def panel(p: Parameter, ax: Any) -> None:
         view = _view(details, profile, p, max(4.5, 1.5 * drop))
         best = float(units.outward(p, details.found.params[p.name]))
-        x = view.grid(120 if alone else 30)
+        x = view.grid(120 if alone or scalloped else 30)
         if not view.integer:  # more where the peak is, and at each side of a cliff
             near = np.outer([view.lo - best, view.hi - best], [1e-6, 0.03, 0.08, 0.15, 0.3])
             x = np.unique(np.concatenate([x, [best], best + near.ravel()]))
@@ -89,7 +89,7 @@ def _likelihood(fit: Fit, name: str | None = None, level: float = 0.95) -> list[
             ax.axhline(-drop, color=INK, linestyle="--", linewidth=0.8, label=cut)
         view.apply(ax)
         ax.set_ylim(-max(4.5, 1.5 * drop), 0.5 + min(np.nanmax(y, initial=0), 10))
-        finish(ax, p.label, f"log-{model.goal} less the estimate's", model.name)
+        finish(ax, p.label, f"relative log-{model.goal}", model.name)
 
     return [partial(panel, p) for p in unknowns]
 
@@ -119,14 +119,13 @@ def _contour(fit: Fit, data: Any = None) -> list[Panel]:
         ax.plot(*best, "o", color="black", markersize=4)
         ax.set(xscale="log" if views[0].log else "linear")
         ax.set(yscale="log" if views[1].log else "linear")
-        for colour, text in zip(lines.get_edgecolor(), levels.values(), strict=True):
-            ax.plot([], [], color=colour, label=text)
+        ax.clabel(lines, fmt=levels, fontsize="x-small", inline=False, colors="black")
         finish(ax, across.label, up.label, f"{model.goal.capitalize()} regions: {model.name}")
 
     return [panel]
 
 
-KINDS = {
+KINDS: dict[str, Kind] = {
     "density": partial(_over_data, "density"),
     "qq": partial(_over_data, "qq"),
     "cdf": partial(_over_data, "cdf"),

@@ -127,14 +127,15 @@ def _qq(shown: Shown, name: str, law: Any, points: Points, ax: Any) -> None:
     low, high = (law.ppf(betaincinv(ranks, n + 1 - ranks, q)) for q in (0.025, 0.975))
     ends = np.clip([min(x[0], y[0]), max(x[-1], y[-1])], -1e300, 1e300)
     view = _view(law, points)
-    if view.log and ends[0] > 0:
+    heavy = ends[1] - ends[0] > 4 * (view.hi - view.lo + view.integer)
+    if ends[0] > 0 and (view.log or (heavy and law.support.lo >= 0 and ends[1] > 30 * ends[0])):
         ax.set(xscale="log", yscale="log")
-    elif ends[1] - ends[0] > 4 * (view.hi - view.lo + view.integer):
-        _compress(ax, *law.ppf(np.array([0.25, 0.5, 0.75])), ends)
+    elif heavy:
+        _compress(ax, law.ppf(np.array([0.25, 0.5, 0.75])), ends)
     ax.plot(ends, ends, color=INK, linewidth=0.8)
     ax.plot(x, y, "o", markersize=3, label="data")
     ax.set_ylim(ax.get_ylim())  # the band may reach far beyond the data
-    band = "95% band for each point"
+    band = "95% for each point"
     ax.fill_between(x, low.clip(-1e300), high.clip(max=1e300), color=GREY, linewidth=0, label=band)
     finish(ax, f"quantile of the {shown.label}", f"observed {name}", "Q–Q plot")
 
@@ -144,8 +145,9 @@ def _thinned(n: int) -> Any:
     return np.unique(np.concatenate([outer, n + 1 - outer, np.round(np.linspace(1, n, DOTS // 3))]))
 
 
-def _compress(ax: Any, low: float, centre: float, high: float, ends: Any) -> None:
+def _compress(ax: Any, quartiles: Any, ends: Any) -> None:
     """Axes that are linear about the median, and logarithmic in the tails."""
+    low, centre, high = quartiles
     unit = 10.0 ** np.ceil(np.log10(high - low or 1))
     centre = np.round(centre / unit) * unit
     powers = np.arange(np.log10(np.abs(ends - centre).max() / unit + 1) + 1)

@@ -14,11 +14,13 @@ from .canvas import GREY
 
 LEVELS = np.array([0.001, 0.05, 0.5, 0.95, 0.999])
 STEMS = 80  # integers that are drawn one by one
-SKEWED = 40  # the 95th percentile over the median, past which a linear axis shows nothing
+SKEWED = 20  # the central 90% over its lower half, past which a linear axis shows nothing
 
 
 class Points:
     """Sorted observations. Weights that are no counts are scaled to the number of points."""
+
+    levels = np.array([0, *LEVELS[1:-1], 1])  # a view holds them all, if it can
 
     def __init__(self, x: Any, weights: Any = None) -> None:
         if not (len(x) and np.isfinite(x).all()):
@@ -56,15 +58,14 @@ class View:
     @staticmethod
     def of(things: Iterable[Any], support: Interval) -> View:
         """All that has a `ppf`, but for heavy tails."""
-        rows = np.array([each.ppf(LEVELS) for each in things], float).clip(-1e300, 1e300)
-        skewed = (rows[:, 3] > SKEWED * rows[:, 2]).any() and (rows[:, 1] > 1e-300).all()
-        log = bool(skewed and support.lo >= 0 and not support.integer)
-        rows = np.log10(rows.clip(1e-300)) if log else rows
-        room = 0.75 * (rows[:, 3] - rows[:, 1]) + 2 * support.integer
-        lo, hi = (
-            np.fmax(rows[:, 0], rows[:, 1] - room).min(),
-            np.fmin(rows[:, 4], rows[:, 3] + room).max(),
-        )
+        rows = np.array([each.ppf(getattr(each, "levels", LEVELS)) for each in things], float)
+        _, low, middle, high, _ = (rows := rows.clip(-1e300, 1e300)).T
+        skewed = ((high - low > SKEWED * (middle - low)) & (high > SKEWED * low)).any()
+        log = bool(skewed and low.min() > 1e-300 and support.lo >= 0 and not support.integer)
+        first, low, _, high, last = (np.log10(rows.clip(1e-300)) if log else rows).T
+        room = 0.75 * (high - low) + 2 * support.integer
+        lo = np.where(first > low - 2.5 * room, first, low - room).min()
+        hi = np.where(last < high + 2.5 * room, last, high + room).max()
         if log:
             return View(10**lo, 10**hi, log=True)
         if support.integer:
@@ -75,7 +76,7 @@ class View:
 
     def within(self, support: Interval) -> View:
         """With each end of the support that is near."""
-        near = (self.hi - self.lo) / 4
+        near = (self.hi - self.lo) / 4 + 2 * self.integer
         lo = support.lo if 0 < self.lo - support.lo < near else self.lo
         hi = support.hi if 0 < support.hi - self.hi < near else self.hi
         return self if self.log else replace(self, lo=float(lo), hi=float(hi))
@@ -116,6 +117,8 @@ class View:
 class Drawn(Points):
     """Draws that stand for a distribution with no density at hand, as an entry of an array."""
 
+    levels = LEVELS
+
     def __init__(self, x: Any, support: Interval) -> None:
         super().__init__(np.nan_to_num(np.asarray(x, float)))
         self.support = support
@@ -132,11 +135,13 @@ def curve(law: Any, view: View, size: int = 300) -> tuple[Any, Any]:
         return middles, law.shares(edges) / view.widths(edges)
     x, support = view.grid(size), law.support
     more = law.ppf(1 / (1 + np.exp(np.linspace(-8, 8, size // 3))))
-    if not view.integer:
-        tiny = (view.hi - view.lo) * 1e-9
-        more = np.append(more, np.add.outer([support.lo, support.hi], [-tiny, tiny]))
-        more = np.append(more, getattr(law, "peaks", []))
-    x = np.unique(np.append(x, more[(more >= view.lo) & (more <= view.hi)]))
+    more = np.append(more, getattr(law, "peaks", []))
+    more = more[(more >= view.lo) & (more <= view.hi)]
+    for end in (support.lo, support.hi):
+        if not view.integer and view.lo <= end <= view.hi:
+            tiny = max((end if view.log else view.hi - view.lo) * 1e-9, np.spacing(abs(end)))
+            more = np.append(more, [end - tiny, end + tiny])
+    x = np.unique(np.append(x, more))
     if not view.integer:  # an open end has no value of its own
         x = x[(x != support.lo) & (x != support.hi)]
     y = view.height(x, law.pdf(x))
@@ -148,10 +153,9 @@ def crest(x: Any, y: Any, view: View) -> float:
     top, live = np.nanmax(y, initial=0), x[y > 0]
     if view.integer or view.log or len(live) < 2:
         return float(top)
-    margin = (live[-1] - live[0]) / 60
-    inner = np.nanmax(y[(x > live[0] + margin) & (x < live[-1] - margin)], initial=0)
-    at_an_end = np.nanmax(y[np.isin(x, live[[0, -1]])]) == top
-    return float(1.2 * inner if at_an_end and top > 2 * inner > 0 else top)
+    depth = np.minimum(x - live[0], live[-1] - x) / (live[-1] - live[0])
+    close, inner = (np.nanmax(y[depth > share], initial=0) for share in (1e-5, 1 / 60))
+    return float(1.2 * inner if top > 1.3 * close and inner > 0 else top)
 
 
 def line(ax: Any, x: Any, y: Any, view: View, label: str, **style: Any) -> float:
@@ -166,7 +170,7 @@ def histogram(ax: Any, points: Points, view: View) -> float:
     bulk = points.ppf(np.array([0.25, 0.75]))
     width = 2 * view.widths(bulk)[0] / np.cbrt(points.n)  # Freedman and Diaconis
     count = view.widths(np.array([view.lo, view.hi]))[0] / width
-    edges = view.edges(int(np.clip(np.nan_to_num(count, nan=80), 8, 80)))
+    edges = view.edges(int(np.clip(np.fmax(count, np.sqrt(points.n)), 5, 80)))
     shares = points.shares(edges)
     outside = round((1 - shares.sum()) * points.n)
     label = f"data, N = {points.n:,}" + f" ({outside:,} out of view)" * (outside > 0)

@@ -66,7 +66,7 @@ def _factors(posterior: Posterior, name: str) -> tuple[Level, Level, Interval, s
     model, known = posterior._model, posterior._known
     others = {p.name: posterior.marginal(p.name).median() for p in model.unknowns if p.name != name}
     empty = Ledger.empty(model, known)
-    kept = posterior._kept and StandIn(model, posterior._kept, 2)
+    kept = StandIn(model, posterior._kept, 2) if posterior._kept else None
     prior = log_posterior(model, empty, known)
     likelihood = log_posterior(replace(model, log_prior=lambda: 0), posterior._ledger, known, kept)
     support = model.ranges(FLOAT, prior.floats)[name]
@@ -179,6 +179,9 @@ def _narrowing(
         tops = [crest(x, y, view) for x, y in curves]
         # A needle would flatten all the rest.
         relative = len(tops) > 1 and tops[-1] > 8 * max(tops[:-1])
+        if relative:  # a peak may be out of view
+            wide = [replace(View.of([law], law.support), log=view.log) for law in found]
+            tops = [crest(*curve(law, v, 60), v) for law, v in zip(found, wide, strict=True)]
         shades, heights = colormaps["viridis"](np.linspace(0.85, 0, len(found))), []
         for k, (x, y), top, shade in zip(each, curves, tops, shades, strict=True):
             text, y = f"N = {k:,}" if k else "prior", y / top if relative else y

@@ -41,7 +41,7 @@ def _density(estimate: Parzen, h: Any = None, entries: Any = None) -> list[Panel
     else:
         axes = [j for (j,) in laws.indices(entries, (rank,))]
     if len(axes) == 2:
-        return [partial(_plane, estimate, axes, each, max(widths, key=np.prod)) for each in widths]
+        return [partial(_plane, estimate, axes, each, np.median(widths, 0)) for each in widths]
     return [partial(_curves, estimate, j, [each[j] for each in widths]) for j in axes]
 
 
@@ -85,9 +85,9 @@ def _curves(estimate: Parzen, j: int, widths: list[float], ax: Any) -> None:
     finish(ax, name, "density", f"Parzen windows: {windows.kernel.name}")
 
 
-def _plane(estimate: Parzen, axes: list[int], h: Any, widest: Any, ax: Any) -> None:
+def _plane(estimate: Parzen, axes: list[int], h: Any, usual: Any, ax: Any) -> None:
     windows, pair = estimate._windows, _with(estimate, axes, h[axes])
-    views = [_view(estimate, j, Points(windows.data[j], windows.weights), widest[j]) for j in axes]
+    views = [_view(estimate, j, Points(windows.data[j], windows.weights), usual[j]) for j in axes]
     laws.scatter(ax, windows.data[axes].T, windows.weights)
     laws.contours(ax, views, lambda x, y: pair.pdf(np.stack([x, y], -1)), 128)
     text = ", ".join(dict.fromkeys(f"{each:.3g}" for each in h[axes]))
