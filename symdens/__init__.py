@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from .api.point import PointDerivation
     from .api.posterior import PosteriorDerivation
     from .api.theory import TheoryDerivation
+    from .families.truncation import truncated
     from .model.family import Family
     from .record.verdicts import Verdict, Verification
     from .runtime import (
         DataError,
         Distribution,
         Fit,
+        Fits,
         ModelError,
         NoSolutionError,
         Posterior,
@@ -30,6 +32,7 @@ __all__ = [
     "Distribution",
     "Family",
     "Fit",
+    "Fits",
     "MaxentDerivation",
     "ModelError",
     "NoSolutionError",
@@ -47,6 +50,7 @@ __all__ = [
     "derive_parzen",
     "derive_posterior",
     "families",
+    "truncated",
 ]
 _HOMES = {
     "Derivation": "api.derivation",
@@ -55,6 +59,7 @@ _HOMES = {
     **dict.fromkeys(("MaxentDerivation", "derive_maxent"), "api.maxent"),
     **dict.fromkeys(("ParzenDerivation", "derive_parzen"), "api.parzen"),
     "TheoryDerivation": "api.theory",
+    "truncated": "families.truncation",
     "Family": "model.family",
     "Verdict": "record.verdicts",
     "Verification": "record.verdicts",

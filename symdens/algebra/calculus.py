@@ -39,6 +39,12 @@ class Nonzero(sp.Function):  # type: ignore[misc]
         return cls(u) if u.is_nonnegative and not u.is_positive else u
 
 
+class Event(sp.Function):  # type: ignore[misc]
+    """Event(x): 1 if the observation x is exact, and 0 if it is censored."""
+
+    is_nonnegative = True
+
+
 def derivative(e: Expr, by: Symbol, chain: Mapping[Symbol, Expr] | None = None) -> Expr:
     """The derivative away from kinks and jumps; `chain` holds that of symbols that depend on `by`.
 
@@ -83,7 +89,7 @@ def _lowered(power: Expr) -> tuple[Expr, ...]:
 def _slope(e: Expr, i: int) -> Expr:
     """The derivative of a function by its argument i."""
     z = e.args[-1]
-    if isinstance(e, sp.sign | sp.floor):
+    if isinstance(e, sp.sign | sp.floor | Event):
         return sp.S.Zero
     if isinstance(e, sp.Min | sp.Max):
         rest = e.func(*e.args[:i], *e.args[i + 1 :])

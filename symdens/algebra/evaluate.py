@@ -14,7 +14,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..runtime import special
-from .calculus import Partial
+from .calculus import Event, Partial
 from .stable import runtime_name
 
 Point = Mapping[Symbol, Any]
@@ -32,6 +32,11 @@ class Undefined(ArithmeticError):
 
 class NotReal(Undefined):
     """Its value is complex or NaN, as opposed to a pole or a 0/0 that may be removable."""
+
+
+def is_event(x: Any) -> Any:
+    """The value of Event(x) at test points: a rule on their digits censors a third of them."""
+    return (np.floor(np.abs(np.frexp(x)[0] * 8191 + np.frexp(x)[1])) % 3 != 0) * 1.0
 
 
 def converted(values: Point, c: Any) -> dict[Symbol, Any]:
@@ -78,7 +83,7 @@ def in_mpmath(e: Expr, c: Any) -> Evaluator:
 
     named = {
         "Abs": abs, "Min": min, "Max": max, "exp": exp, "Nonzero": lambda u: u or c.one,
-        "LambertW": c.lambertw,
+        "LambertW": c.lambertw, "Event": lambda x: c.mpf(float(is_event(float(x)))),
         "loggamma": lambda z: c.re(c.loggamma(z)),
     }  # fmt: skip
 
@@ -124,7 +129,7 @@ def in_numpy(e: Expr) -> Evaluator:
                 [value(point) for value in parts[::2]],
             )
         head = _partial_head(e) if isinstance(e, Partial) else ()
-        function = getattr(special, runtime_name(e))
+        function: Any = is_event if isinstance(e, Event) else getattr(special, runtime_name(e))
         return lambda point: function(*head, *[part(point) for part in parts])
 
     return np.errstate(all="ignore")(_walk(e, node))

@@ -64,7 +64,7 @@ class Signs:
         return self._of_function(e)
 
     def _of_function(self, e: Expr) -> int | None:
-        if isinstance(e, _POSITIVE) or e.func.__name__ == "Nonzero":
+        if isinstance(e, _POSITIVE) or e.func.__name__ in ("Nonzero", "Event"):
             return 1
         if isinstance(e, _ODD):
             return self(e.args[0])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from sympy import Symbol
 
 from .. import families
+from ..methods import censored as censoring
 from ..methods import point, posterior, priors
 from ..methods.arrays import posterior as array_posterior
 from ..model.arrays import validate as arrays
@@ -15,10 +16,12 @@ from ..model.family import Family
 from ..model.prior import Prior
 from ..model.validate import validate
 from ..model.vocabulary import named, shown, suggestion
+from ..record.censoring import Censored
 from ..record.estimation import Estimation
 from ..record.inference import Inference
 from ..runtime import ModelError
 from ..verify.arrays.whole import spot_check as spot_check_arrays
+from ..verify.censored import as_plain
 from ..verify.whole import spot_check
 from .limit import Found, with_source
 from .point import PointDerivation
@@ -28,10 +31,11 @@ Known = Iterable[str] | str
 Priors = Mapping[str, object] | str | Family
 
 
-def derive_ml(family: Family | str, known: Known = ()) -> PointDerivation:
+def derive_ml(family: Family | str, known: Known = (), censored: bool = False) -> PointDerivation:
     """Derive the maximum-likelihood estimator of a family, or of a catalogue entry by name.
 
-    The `known` parameters stay symbolic, and `fit` takes their values.
+    The `known` parameters stay symbolic, and `fit` takes their values. With `censored`, it also
+    takes observations that are censored or truncated.
 
     >>> derive_ml("exponential").results
     {'lambda': 1/mean_x}
@@ -40,10 +44,12 @@ def derive_ml(family: Family | str, known: Known = ()) -> PointDerivation:
     """
     model = _family(family)
     unknowns = _unknowns(model, known)
+    if censored and model.has_arrays:
+        raise ModelError("Censoring is of one number, but this family has vectors or matrices.")
 
     def work() -> Estimation:
         _require_a_maximum(model, unknowns, unknowns)
-        return point.ml(model, unknowns)
+        return (censoring.derive if censored else point.ml)(model, unknowns)
 
     return PointDerivation(*_derived(model, work))
 
@@ -122,7 +128,10 @@ def _derived(family: Family, derive: Callable[[], Found]) -> tuple[Found, str]:
     def work() -> Found:
         (arrays.validate if family.has_arrays else validate)(family)
         record = derive()
-        (spot_check_arrays if record.family.has_arrays else spot_check)(record)
+        if not isinstance(record, Censored):
+            (spot_check_arrays if record.family.has_arrays else spot_check)(record)
+        elif not record.plain:
+            spot_check(as_plain(record))
         return record
 
     return with_source(family.name, work)

@@ -7,11 +7,12 @@ from functools import cached_property
 import sympy as sp
 
 from ..methods import theory
+from ..record.censoring import Censored
 from ..record.estimation import Estimation
 from ..record.theory import KINDS
 from ..record.verdicts import Verdict
 from ..runtime import Fit, ModelError
-from ..verify import claims
+from ..verify import censored, claims
 from ..verify.arrays import point as array_point
 from ..verify.contrast import Sides
 from ..verify.point import PointVerifier
@@ -52,7 +53,7 @@ class PointDerivation(Derivation[Estimation, Fit]):
     @cached_property
     def theory(self) -> TheoryDerivation:
         """The information, the Cramér–Rao bound and the bias, derived when first asked for."""
-        if self.record.prior or self.record.family.has_arrays:
+        if self.record.method != "ml" or self.record.family.has_arrays:
             raise ModelError(
                 "The theory is that of maximum likelihood from plain observations of one number. "
                 "For this estimate, use the covariance of a fit: fit.cov."
@@ -71,12 +72,16 @@ class PointDerivation(Derivation[Estimation, Fit]):
         return not self.record.equations
 
     def _verifier(self, seed: int) -> Checker:
+        if isinstance(self.record, Censored):
+            return censored.CensoredVerifier(self.record, self.module, seed)
         kind = array_point.PointVerifier if self.record.family.has_arrays else PointVerifier
         return kind(self.record, self.module, seed)
 
     def _check(self, name: str, claim: object) -> Verdict:
         if _of_the_theory(name, self.record):
             return self.theory._check(name, claim)
+        if isinstance(self.record, Censored):
+            return censored.check(self.record, self.module, name, claim)
         check = array_point.check if self.record.family.has_arrays else claims.check
         return check(self.record, self.module, name, claim)
 

@@ -30,7 +30,7 @@ def write_averages(writer: Writer, formulas: Sequence[Expr]) -> None:
 def write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
     """The statistics that hold no unknown, which are taken once."""
     show, lines = writer.print, []
-    x, spreads = show(writer.x), {s.term for s in statistics if s.kind in _SPREADS}
+    x, spreads = ", ".join(writer.observation), {s.term for s in statistics if s.kind in _SPREADS}
     for each in statistics:
         name, term = show(each.symbol), writer.stable(each.term)
         if each.kind in ("min", "max"):
@@ -70,4 +70,4 @@ def _write_terms(writer: Writer, statistics: Sequence[Statistic]) -> None:
     entries = {s: writer.summand(t if t in reused else products[t]) for s, t in local.items()}
     doc = "The terms that hold an unknown. Their means, under these names, change as it does."
     uses = [each.term for each in statistics]
-    writer.define("terms", doc, uses, lines + writer.returning(entries), [writer.print(writer.x)])
+    writer.define("terms", doc, uses, lines + writer.returning(entries), writer.observation)

@@ -8,7 +8,7 @@ from itertools import product
 import sympy as sp
 from sympy import Expr, Symbol, oo
 
-from ..algebra.calculus import derivative, expand_logs
+from ..algebra.calculus import Nonzero, derivative, expand_logs
 from ..algebra.roots import isolate
 from ..algebra.stable import call
 from ..model.domain import Domain
@@ -33,6 +33,14 @@ def write_density(writer: Writer, record: Record) -> None:
     signs = writer.statistics.signs
     slopes = {u: expand_logs(derivative(record.log_density, u), signs) for u in record.unknowns}
     writer.table("gradient", "The derivative of ln p(x) by each unknown.", slopes)
+
+
+def write_hessian(writer: Writer, record: Record) -> None:
+    signs, unknowns = writer.statistics.signs, record.unknowns
+    slopes = [derivative(record.log_density, u) for u in unknowns]
+    rows = [[derivative(slope, u) for u in unknowns[: i + 1]] for i, slope in enumerate(slopes)]
+    rows = [[expand_logs(e.replace(Nonzero, lambda u: u), signs) for e in row] for row in rows]
+    writer.triangle("hessian", "The Hessian of ln p(x): its lower half.", [], rows)
 
 
 def write_prior(writer: Writer, prior: Prior) -> None:

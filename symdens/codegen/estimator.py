@@ -13,7 +13,6 @@ from ..model.statistics import Statistics
 from ..record.estimation import Estimation
 from .averages import write_averages
 from .density import write_kinks, write_ranges
-from .layout import listing
 from .printer import plain
 from .writer import Writer
 
@@ -52,11 +51,11 @@ def write_estimator(writer: Writer, record: Estimation) -> dict[str, object]:
     writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
     if equations:
         doc = "The profile's gradient, which is 0 at the estimate, and its Hessian's lower half."
-        write_triangle(writer, "equations", doc, equations, hessian)
+        writer.triangle("equations", doc, equations, hessian)
     if apart:
         goal = "posterior" if record.prior else "likelihood"
         doc = f"Minus the Hessian of the log-{goal} over N: its lower half."
-        write_triangle(writer, "information", doc, [], information)
+        writer.triangle("information", doc, [], information)
     write_ranges(writer, record)
     write_kinks(writer, record, record.equations)
     return {
@@ -76,17 +75,6 @@ def _slope(e: Expr, by: Symbol, statistics: Statistics) -> Expr:
 
 def _triangle(gradient: Sequence[Expr], by: Sequence[Symbol], statistics: Statistics) -> Triangle:
     return [[_slope(e, u, statistics) for u in by[: i + 1]] for i, e in enumerate(gradient)]
-
-
-def write_triangle(writer: Writer, name: str, doc: str, vector: list[Expr], rows: Triangle) -> None:
-    entries = [*vector, *(entry for row in rows for entry in row)]
-    lines, texts = writer.prepare(entries)
-    rest = iter(texts[len(vector) :])
-    matrix = [f"[{', '.join(next(rest) for _ in row)}]" for row in rows]
-    if vector:
-        lines += listing("gradient = [", texts[: len(vector)], "]")
-    lines += listing("return gradient, [" if vector else "return [", matrix, "]")
-    writer.define(name, doc, entries, lines)
 
 
 def write_solution(writer: Writer, solutions: Mapping[Symbol, Expr]) -> None:

@@ -16,6 +16,7 @@ from ..model.space import domains
 from ..model.statistics import Statistics
 from ..model.symmetry import symmetry
 from ..model.weighing import log_density
+from ..record.censoring import Censored
 from ..record.entropy import Maxent
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference
@@ -24,12 +25,13 @@ from ..record.windows import Smoothing
 from ..runtime import Model, arrays, special
 from ..runtime.arrays import linear, shapes
 from ..runtime.arrays.maxent import Problem as ArrayProblem
+from ..runtime.inputs import CENSORING, GROUPING, PLAIN
 from ..runtime.maxent import Problem
 from ..runtime.parzen import Kernel
 from ..runtime.theory import Theory as TheoryModel
 from . import parzen, theory
 from .arrays.functions import ArrayWriter, write_functions
-from .density import conditions, declared, write_density, write_prior
+from .density import conditions, declared, write_density, write_hessian, write_prior
 from .estimator import write_estimator
 from .layout import WIDTH, docstring_text, listing, statement, text
 from .maxent import INTERFACE, write_maxent
@@ -42,7 +44,10 @@ _FITS = {
 }
 _INTERFACE = '''
 def fit(data, /, **known):
-    """{doc}"""
+    """{doc}
+
+    Options: {options}.
+    """
     return {solver}(MODEL, data, known)
 
 
@@ -53,12 +58,12 @@ def logpdf(x, /, **params):
 
 def loglik(data, /, **params):
     """The log-likelihood of a sample."""
-    return density.loglik(MODEL, data, params)
+    return {sums}.loglik(MODEL, data, params)
 
 
 def score(data, /, **params):
     """The derivative of the log-likelihood by each unknown."""
-    return density.score(MODEL, data, params)
+    return {sums}.score(MODEL, data, params)
 
 
 def distribution(**params):
@@ -74,8 +79,9 @@ def rvs(size=None, random_state=None, {only}**params):
 
 def source(record: Record) -> str:
     """The docstring, the public functions, the formulas, and the model that lists them."""
-    many = record.family.has_arrays
-    writer, package = (ArrayWriter(record), ".arrays") if many else (Writer(record), "")
+    many, censored = record.family.has_arrays, isinstance(record, Censored)
+    solved = record.plain if isinstance(record, Censored) and record.plain else record
+    writer, package = (ArrayWriter(record), ".arrays") if many else (Writer(solved), "")
     kind: type
     if isinstance(record, Maxent):
         fields, interface = write_maxent(writer, record), INTERFACE
@@ -92,11 +98,25 @@ def source(record: Record) -> str:
         if isinstance(writer, ArrayWriter):
             fields = write_functions(writer, record)
         else:
-            fields = _write_scalar(writer, record)
+            fields = _write_scalar(writer, solved)
+        if censored:
+            write_hessian(writer, record)
+            fields |= {"censored": True, "marked": solved is record}
         solver = "maximise" if isinstance(record, Estimation) else "infer"
         clash = {"size", "random_state"} & set(record.family.names)
-        interface = _INTERFACE.format(solver=solver, doc=_FITS[solver], only="/, " if clash else "")
-        kind, home, calls = arrays.Model if many else Model, package, ["density", solver]
+        options = (*PLAIN, *GROUPING * (solver == "maximise"), *CENSORING * censored)
+        interface = _INTERFACE.format(
+            solver=solver,
+            doc=_FITS[solver],
+            options=", ".join(options),
+            sums="censored" if censored else "density",
+            only="/, " if clash else "",
+        )
+        kind, home, calls = (
+            arrays.Model if many else Model,
+            package,
+            ["density", solver, *["censored"] * censored],
+        )
     model, used = _model(record, writer, fields, kind), writer.print.used
     shared = {
         *["Parameter"] * ("Parameter(" in model),
@@ -142,7 +162,9 @@ def _docstring(record: Record, statistics: Statistics) -> str:
             for factor in (record.prior.factors if record.prior else ())
         ],
     }
-    if isinstance(record, Estimation):
+    if isinstance(record, Censored) and record.plain:
+        sections["Estimate"] = ["by Newton's method, with the mass of each region by quadrature"]
+    elif isinstance(record, Estimation):
         solved = {u: e for u, e in record.results.items() if u not in record.equations}
         sections["Estimate"] = [*starmap(shown, solved.items())]
         sections["Estimate"] += [shown(0, equation) for equation in record.equations.values()]

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 
 from ..record.verdicts import Reference
-from .layout import WIDTH, listing, text
+from .layout import WIDTH, assignment, listing, text
 
 _TESTS = """
 def test_logpdf_matches_high_precision():
@@ -44,6 +44,18 @@ def test_fit_recovers_the_parameters_of_a_seeded_sample():
     gain = estimator.fit(draws, **KNOWN).loglik - estimator.loglik(draws, **PARAMS)
     # Twice the gain is chi-squared, with at most two degrees of freedom for each unknown.
     assert {least}2 * gain < chi2.isf(1e-7, 2 * len(ESTIMATE))
+"""
+_CENSORED = """
+def test_a_censored_fit_matches_the_one_that_quadrature_in_mpmath_confirmed():
+    fit = estimator.fit(CASE["data"], right_censored=CASE["censored"], **CASE["known"])
+    assert fit.params == approx(CASE["estimate"], rel=1e-9)
+    assert fit.loglik == approx(CASE["loglik"], rel=1e-9)
+
+
+def test_an_interval_with_no_end_is_censored_on_the_right():
+    ends = [float("inf" if censored else "nan") for censored in CASE["censored"]]
+    fit = estimator.fit(CASE["data"], interval_end=ends, **CASE["known"])
+    assert fit.params == approx(CASE["estimate"], rel=1e-8)
 """
 _POSTERIOR = """
 def test_the_posterior_matches_direct_quadrature():
@@ -110,6 +122,8 @@ def source(module: str, reference: Reference, prior: bool) -> str:
         lines += [*table("ESTIMATE", reference.estimate), *table("STDERR", reference.stderr)]
         lines.append(f"LOGLIK = {reference.loglik!r}")
         own = _POINT.format(least="" if prior else "-1e-7 < ")  # a prior may pull the fit away
+    elif reference.calls:
+        lines, own = lines + assignment("CASE", reference.calls["fit"][1]), _CENSORED
     else:
         rows = [
             f"({text(a)}, {text(b)}, {at!r}, {value!r})" for a, b, at, value in reference.posterior

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import sympy as sp
 
-from ..algebra.calculus import Nonzero, derivative, expand_logs
 from ..record.theory import Theory
 from ..record.verdicts import Reference
-from .density import write_density, write_support
-from .estimator import write_triangle
+from .density import write_density, write_hessian, write_support
 from .layout import assignment, literal
 from .writer import Writer
 
@@ -46,7 +44,7 @@ def test_{0}_matches_high_precision():
 
 def write_theory(writer: Writer, record: Theory) -> dict[str, object]:
     """Write the functions, and return the model's other fields."""
-    unknowns, formulas, signs = record.unknowns, record.formulas, writer.statistics.signs
+    unknowns, formulas = record.unknowns, record.formulas
     lower = [[(a, b) for b in unknowns[: i + 1]] for i, a in enumerate(unknowns)]
     rows = [[formulas.get(("fisher", pair)) for pair in row] for row in lower]
     biases = {a: formulas[key] for a in unknowns if (key := ("bias", (a,))) in formulas}
@@ -55,11 +53,9 @@ def write_theory(writer: Writer, record: Theory) -> dict[str, object]:
     integrated = not no_information and not (closed and (biases or no_bias))
     (write_density if integrated else write_support)(writer, record)
     if integrated and not no_bias:
-        bends = [[derivative(derivative(record.log_density, a), b) for a, b in r] for r in lower]
-        bends = [[expand_logs(e.replace(Nonzero, lambda u: u), signs) for e in r] for r in bends]
-        write_triangle(writer, "hessian", "The Hessian of ln p(x): its lower half.", [], bends)
+        write_hessian(writer, record)
     if closed:
-        write_triangle(writer, "fisher", "The information: its lower half.", [], rows)
+        writer.triangle("fisher", "The information: its lower half.", [], rows)
     if biases:
         writer.table("bias", "The term in 1/N of the bias.", biases)
     exact = {a: formulas[key] for a in unknowns if (key := ("exact_bias", (a,))) in formulas}

@@ -8,11 +8,13 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..algebra.calculus import Event
 from ..algebra.forms import length
 from ..algebra.stable import stabilised
 from ..model.domain import Domain
 from ..model.space import signs_of
 from ..model.statistics import Statistics
+from ..record.censoring import Censored
 from ..record.estimation import Record
 from ..record.inference import Inference
 from ..record.steps import N
@@ -20,6 +22,7 @@ from .layout import listing, statement
 from .printer import Printer, plain
 from .sharing import Assignments, shared
 
+_EVENT = Symbol("_event", nonnegative=True)
 Lines = list[str]
 
 
@@ -33,13 +36,15 @@ class Writer:
         self.x, self.symbols = family.variable, [family.variable, *family.names.values(), N]
         self.symbols += record.updates if isinstance(record, Inference) else ()
         self.print = Printer(self.symbols, family.has_arrays)
+        marked = isinstance(record, Censored) and not record.plain
+        self.observation = [self.print(s) for s in (self.x, *[_EVENT] * marked)]
         self.statistics = self.sums(self.x, record.unknowns, signs_of(family), record.statistics)
         if isinstance(record, Inference):
             self.statistics.signs.ranges |= {s: (d.lo, d.hi) for s, d in record.ranges.items()}
         self.functions: dict[str, Lines] = {}
 
     def stable(self, e: Expr) -> Expr:
-        return stabilised(e, self.statistics.signs)
+        return stabilised(e, self.statistics.signs).xreplace({Event(self.x): _EVENT})
 
     def summand(self, term: Expr) -> str:
         """A term to be averaged; a logarithm is left to the sum, which needs far fewer of them."""
@@ -101,6 +106,17 @@ class Writer:
         lines, texts = self.prepare(entries.values())
         lines += self.returning(dict(zip(entries, texts, strict=True)))
         self.define(name, doc, entries.values(), lines)
+
+    def triangle(self, name: str, doc: str, vector: list[Expr], rows: list[list[Expr]]) -> None:
+        """The lower half of a matrix, after a gradient if there is one."""
+        entries = [*vector, *(entry for row in rows for entry in row)]
+        lines, texts = self.prepare(entries)
+        rest = iter(texts[len(vector) :])
+        matrix = [f"[{', '.join(next(rest) for _ in row)}]" for row in rows]
+        if vector:
+            lines += listing("gradient = [", texts[: len(vector)], "]")
+        lines += listing("return gradient, [" if vector else "return [", matrix, "]")
+        self.define(name, doc, entries, lines)
 
     def listed(self, name: str, doc: str, formulas: Sequence[Expr]) -> None:
         lines, texts = self.prepare(formulas)

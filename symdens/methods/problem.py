@@ -118,7 +118,7 @@ def opening(problem: Problem) -> list[Step]:
             ),
             (LogLikelihood(mean),),
         ),
-        _sufficiency(statistics, mean),
+        sufficiency(statistics, mean),
     ]
     if prior := problem.prior:
         steps += [_prior(factor, prior) for factor in prior.factors]
@@ -158,7 +158,7 @@ def _variances(mean: sp.Expr, statistics: Statistics) -> list[Line]:
     ]
 
 
-def _sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:
+def sufficiency(statistics: Statistics, mean: sp.Expr) -> Step:
     used = statistics.within(mean)
     tied = [each.symbol for each in used if statistics.tied(each.term)]
     if tied:

@@ -11,6 +11,7 @@ from graphlib import CycleError, TopologicalSorter
 import sympy as sp
 
 from ..runtime.errors import ModelError
+from ..runtime.inputs import OPTIONS
 from .arrays import substitution
 from .domain import Domain, parse_domain, sizes_in
 from .formula import adopt, names_in
@@ -18,7 +19,7 @@ from .vocabulary import shown
 
 MAX_PARAMETERS = 12
 # The sample size, the options of `fit`, and the options of calling a family.
-RESERVED = ("N", "weights", "axis", "by", "data", "name", "variable", "params")
+RESERVED = ("N", *OPTIONS, "data", "name", "variable", "params")
 
 
 @contextmanager

@@ -250,7 +250,7 @@ class Statistics:
 
 def words(term: Expr) -> str:
     """A term as part of a name: log(1 - x) is log_1_minus_x."""
-    text = Plain().doprint(term).lower()
+    text = re.sub(r"event\(\w+\)", "event", Plain().doprint(term).lower())
     text = text.replace("**2", " squared ").replace("**", " to ").replace("1/", "inverse ")
     for sign, word in (("+", "plus"), ("-", "minus"), ("/", "over")):
         text = text.replace(sign, f" {word} ")

@@ -16,6 +16,7 @@ from .steps import Step
 _TITLES = {
     "ml": "Maximum likelihood",
     "theory": "Theory of the maximum-likelihood estimator",
+    "censored": "Maximum likelihood with censoring",
     "map": "Maximum a posteriori",
     "posterior": "Bayesian inference",
     "parzen": "Parzen windows",

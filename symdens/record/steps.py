@@ -62,6 +62,13 @@ class Normalised:
 
 
 @dataclass(frozen=True)
+class Survival:
+    """This is the chance of a value above x."""
+
+    formula: Expr
+
+
+@dataclass(frozen=True)
 class Jeffreys:
     """This density is proportional to the root of the determinant of the Fisher information."""
 
@@ -210,6 +217,7 @@ Claim = (
     | Positive
     | Asymptotic
     | Normalised
+    | Survival
     | Jeffreys
     | Identity
     | Rule

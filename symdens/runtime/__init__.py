@@ -1,8 +1,9 @@
 """The numerics that generated code calls. It needs NumPy, SciPy and mpmath only."""
 
 from .distribution import Distribution
+from .entry import maximise
 from .errors import DataError, ModelError, NoSolutionError, SymdensError
-from .fit import maximise
+from .groups import Fits
 from .interval import Interval
 from .model import Conjugate, Model, Parameter
 from .posterior import Posterior, infer
@@ -14,6 +15,7 @@ __all__ = [
     "DataError",
     "Distribution",
     "Fit",
+    "Fits",
     "Interval",
     "Log",
     "Model",

@@ -31,6 +31,15 @@ class Arithmetic:
     names: Mapping[str, Any]
     context: Any = None
 
+    def __reduce__(self) -> Any:
+        return (
+            (precise, (self.context.dps,))
+            if self.context
+            else "TRACKED"
+            if self is TRACKED
+            else "FLOAT"
+        )
+
     def bind(self, formula: Formula) -> Formula:
         return formula if self is FLOAT else _rebound(self, formula)
 

@@ -38,7 +38,7 @@ def careful(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
         here = Surface(model, small, surface.known)
         if model.iterated:
             peak = _ascend(here, peak, from_floats=previous is None)
-        found = _runaway(here, peak) if peak and not peak.converged else _conclude(here, peak)
+        found = runaway(here, peak) if peak and not peak.converged else _conclude(here, peak)
         if isinstance(found, Runaway) or (previous and _agree(found, previous)):
             return found
         previous = found
@@ -77,7 +77,7 @@ def _ascend(surface: Surface, peak: Peak | None, from_floats: bool) -> Peak:
     return ends[0]
 
 
-def _runaway(surface: Surface, peak: Peak) -> Runaway:
+def runaway(surface: Surface, peak: Peak) -> Runaway:
     model = surface.model
     first, last = (
         surface.values(dict(zip(model.iterated, p, strict=True)))

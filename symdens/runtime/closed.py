@@ -51,7 +51,7 @@ class Exact:
     def _within(self, results: Values, errors: Values) -> bool:
         def floor(name: str) -> float:
             if name == "log_mass":
-                return max(self.ledger.size, 1)
+                return float(max(self.ledger.size, 1))
             kind, space, unknown = name.partition(" ")
             return sqrt(np.fmax(results.get(f"variance{space}{unknown}", 0), 0)) * (kind == "mean")
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -13,6 +14,7 @@ from .arithmetic import Arithmetic
 from .sample import Sample
 
 NODES = 8
+MERGED = 2000  # nodes of several chunks, beyond which they are condensed again
 DEGREE = 20
 
 
@@ -30,25 +32,52 @@ def condensed(
     rule only moves those observations by 1e-16 of the cell's width, so no offset is amplified.
     The observations between the two `raw` points stay as they are.
     """
-    x = sample.seen(sample.points)
-    if sample.weights is None:
-        x, counts = np.unique(x, return_counts=True)
-    else:
-        order = np.argsort(x)
-        x, counts = x[order], sample.weights[order]
+    limits = (tuple(singular), fineness, raw)
+    rule = sample.reduce(partial(_Rule.of, limits), partial(_Rule.merged, limits))
     number = arithmetic.number
-    points, weights = [], []
-    for cell in _cells(x, singular, fineness, raw):
-        if cell.stop - cell.start <= 2 * NODES or (raw and raw[0] <= x[cell.start] < raw[1]):
-            points += [number(each) for each in x[cell]]
-            weights += [number(float(each)) for each in counts[cell]]
-            continue
-        low, width = x[cell.start], x[cell.stop - 1] - x[cell.start]
-        nodes, shares = _gauss((x[cell] - low) / width, counts[cell])
-        points += [number(low) + number(width) * node for node in nodes]
-        unit = float(counts[cell].sum()) / sum(map(number, shares))
-        weights += [unit * share for share in shares]
-    return Sample(np.array(points), np.array(weights), arithmetic=arithmetic, whole=sample)
+    points = np.array([number(x) + number(dx) for x, dx in zip(rule.x, rule.dx, strict=True)])
+    weights, events = (np.array([*map(number, each)]) for each in (rule.counts, rule.events))
+    marks = None if sample.events is None else events
+    return Sample(points, weights, arithmetic=arithmetic, whole=sample, events=marks)
+
+
+class _Rule(NamedTuple):
+    """Each node is x + dx, which keeps the digits that its distance from 0 would cost a float."""
+
+    x: Any
+    dx: Any
+    counts: Any
+    events: Any
+
+    @staticmethod
+    def of(limits: Any, sample: Sample) -> _Rule:
+        x, weights, events = sample.seen(sample.points), sample.weights, sample.events
+        if weights is None and events is None:
+            x, weights = np.unique(x, return_counts=True)
+        ones = np.ones(len(x))
+        given = (ones if each is None else each.astype(float) for each in (weights, events))
+        return _Rule(x, np.zeros(len(x)), *given).shortened(limits)
+
+    @staticmethod
+    def merged(limits: Any, *rules: _Rule) -> _Rule:
+        both = _Rule(*map(np.concatenate, zip(*rules, strict=True)))
+        return both.shortened(limits) if len(both.x) > MERGED else both
+
+    def shortened(self, limits: Any) -> _Rule:
+        pieces, raw = [], limits[2]
+        for event in (0.0, 1.0):
+            rows = np.flatnonzero(self.events == event)
+            rows = rows[np.argsort(self.x[rows], kind="stable")]
+            x, dx, counts = self.x[rows], self.dx[rows], self.counts[rows]
+            for cell in _cells(x, *limits) if len(x) else ():
+                low, found = x[cell.start], (x[cell], dx[cell], counts[cell])
+                if len(found[0]) > 2 * NODES and not (raw and raw[0] <= low < raw[1]):
+                    width = np.ptp(gaps := found[0] - low + found[1]) or 1.0
+                    nodes, shares = _gauss(gaps / width, found[2])
+                    near = low + (nodes := width * nodes)
+                    found = near, nodes - (near - low), shares * (found[2].sum() / shares.sum())
+                pieces.append((*found, np.full(len(found[0]), event)))
+        return _Rule(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _cells(

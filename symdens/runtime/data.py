@@ -1,16 +1,15 @@
-"""Turn what the caller passed into a sample, or say what is wrong with it."""
+"""Turn the caller's data into a sample, or say what is wrong with them."""
 
 from __future__ import annotations
 
-from numbers import Number
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .arithmetic import FLOAT, Values, arguments
 from .coordinates import bounded
 from .errors import DataError
+from .inputs import Columns, Options, Places, as_floats, columns, empty
 from .interval import Interval
 from .model import Model
 from .sample import Sample
@@ -18,57 +17,60 @@ from .sample import Sample
 TALLY_FROM = 256
 
 
-def as_floats(data: Any) -> NDArray[np.float64]:
-    """The data as float64 of any shape, with NaN for what is missing; no copy if none is needed."""
-    if isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), np.nan, as_floats(data.data))
-    if hasattr(data, "__next__"):
-        data = list(data)
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        raise DataError("The data's rows differ in length. Give them all one shape.") from None
-    if array.dtype.kind not in "biuf":
-        for i, item in enumerate(np.asarray(data, dtype=object).flat):
-            number = isinstance(item, Number) and not isinstance(item, complex)
-            if not (number or item is None) or array.dtype.kind in "mM":
-                raise DataError(f"data[{i}] is {item!r:.60}, which is not a real number.")
-    try:
-        return array.astype(float, copy=False)
-    except OverflowError:
-        raise DataError("The data hold a number past 1.8e308. Change their units.") from None
-
-
-def as_sample(data: Any, empty: bool = False) -> Sample:
-    """The data as a sample, whose values are not yet checked."""
+def as_column(data: Any) -> Any:
+    """The data as one flat array of floats."""
     x = as_floats(data)
     if x.ndim == 2 and x.shape[1] == 1:
         x = x[:, 0]
     if x.ndim != 1:
-        raise DataError(f"The data have shape {x.shape}. Pass one flat sequence of numbers.")
-    if not (x.size or empty):
-        raise DataError("The data are empty. Pass at least one observation.")
-    return Sample(x)
+        raise DataError(
+            f"The data have shape {x.shape}. Pass one flat sequence of numbers; or, for a fit to "
+            "each row, axis=1."
+        )
+    return x
+
+
+def as_sample(data: Any, options: Options | None = None, may_be_empty: bool = False) -> Sample:
+    """The data as a sample, whose values are not yet checked."""
+    x = as_column(data)
+    sample = sample_of(columns(x, options)) if options else Sample(x)
+    if not (len(sample.points) or may_be_empty):
+        raise empty(sample.places)
+    return sample
+
+
+def sample_of(found: Columns) -> Sample:
+    censored = found.others.get("right_censored")
+    events = None if censored is None else 1 - censored
+    return Sample(found.x, found.others.get("weights"), events=events, places=found.places)
 
 
 def checked(sample: Sample, support: Interval, family: str, variable: str) -> Sample:
     """The sample, if every value is in the support; many integers come back as a tally."""
-    x = sample.points
+    if sample.is_checked:
+        return sample
+    x, places = sample.points, sample.places
     inside = support.contains(sample.min) and support.contains(sample.max)
     if inside and support.integer:
-        if x.size >= TALLY_FROM:
+        if x.size >= TALLY_FROM and sample.events is None:
             sample = sample.tallied()
         inside = bool((sample.points == np.floor(sample.points)).all())
-    if inside:
-        return sample
+    if not inside:
+        raise outside(x, places, support, family, variable)
+    return sample
+
+
+def outside(x: Any, places: Places, support: Interval, family: str, variable: str) -> DataError:
+    """The error for the first value that is not in the support."""
     bad = np.flatnonzero(~support.contains(x))
-    i, more = bad[0], f" ({len(bad)} values are at fault)" if len(bad) > 1 else ""
-    if np.isnan(x[i]):
-        raise DataError(f"data[{i}] is missing (NaN){more}. Remove it or fill it in.")
-    if np.isinf(x[i]):
-        raise DataError(f"data[{i}] is {x[i]}, but observations are finite{more}. Correct it.")
-    raise DataError(
-        f"data[{i}] is {repr(float(x[i])).removesuffix('.0')}, but the {family} density needs "
+    value, where = x[bad[0]], f"data[{places(bad[0])}]"
+    more = f" ({len(bad)} values are at fault)" if len(bad) > 1 else ""
+    if np.isnan(value):
+        return DataError(f'{where} is missing (NaN){more}. Fill it in, or pass nan_policy="omit".')
+    if np.isinf(value):
+        return DataError(f"{where} is {value}, but observations are finite{more}. Correct it.")
+    return DataError(
+        f"{where} is {repr(float(value)).removesuffix('.0')}, but the {family} density needs "
         f"{support.rule(variable)}{more}. Correct it, or choose a family whose support holds it."
     )
 
@@ -91,7 +93,8 @@ def blame_a_datum(model: Model, sample: Sample, known: Values) -> None:
         level = FLOAT.call(model.log_density, params | {model.variable: np.array(places, float)})
         bad &= np.isin(sample.points, np.array(places)[np.isinf(level + np.zeros(len(places)))])
     if bad.any():
+        where = "…" if sample.is_checked else sample.places(int(bad.argmax()))
         raise DataError(
-            f"data[{bad.argmax()}] is {sample.points[bad.argmax()]:.15g}, where the {model.name} "
+            f"data[{where}] is {sample.points[bad.argmax()]:.15g}, where the {model.name} "
             "density is 0 or infinite. Correct it, or choose another family."
         ) from None

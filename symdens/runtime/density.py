@@ -12,8 +12,9 @@ import numpy as np
 from .arithmetic import FLOAT, TRACKED, Formula, Values, precise
 from .blocks import in_blocks
 from .condense import interpolated
-from .data import as_floats, as_sample, checked
+from .data import as_sample, checked
 from .distribution import Distribution
+from .inputs import PLAIN, as_floats, split
 from .model import Model
 from .sample import PROBE, Sample
 from .tracked import Tracked, parts, rounded
@@ -112,11 +113,17 @@ def _total(model: Model, formula: Formula, params: Values, sample: Sample, key: 
         return float((terms if sample.weights is None else terms * sample.weights).sum())
 
 
+def _read(model: Model, data: Any, given: Mapping[str, Any]) -> tuple[Sample, Values]:
+    options, given = split(given, PLAIN, "This function")
+    params = model.accept(given)
+    return as_sample(data, options), params
+
+
 def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     """The log-likelihood; −inf if an observation is outside the support at these parameters."""
-    params = model.accept(given)
+    sample, params = _read(model, data, given)
     reach = FLOAT.call(model.reach or model.support, params)
-    sample = checked(as_sample(data), reach, model.name, model.variable)
+    sample = checked(sample, reach, model.name, model.variable)
     if not FLOAT.call(model.support, params).contains(np.array([sample.min, sample.max])).all():
         return -np.inf
     return _total(model, model.log_density, params, sample)
@@ -124,7 +131,6 @@ def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
 
 def score(model: Model, data: Any, given: Mapping[str, Any]) -> dict[str, float]:
     """The derivative of the log-likelihood by each unknown."""
-    params = model.accept(given)
-    support = FLOAT.call(model.support, params)
-    sample = checked(as_sample(data), support, model.name, model.variable)
+    sample, params = _read(model, data, given)
+    sample = checked(sample, FLOAT.call(model.support, params), model.name, model.variable)
     return {p.label: _total(model, model.gradient, params, sample, p.name) for p in model.unknowns}

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from math import isfinite, log
-from typing import Any
+from dataclasses import replace
+from math import isfinite
 
 import numpy as np
 
 from .arithmetic import FLOAT, Values
 from .careful import careful
-from .data import as_sample, blame_a_datum, checked
+from .data import blame_a_datum, checked
 from .errors import NoSolutionError
 from .estimate import Estimate, Runaway
 from .interval import Interval
@@ -28,34 +27,33 @@ TIE = 1e-12
 
 
 @np.errstate(all="ignore")
-def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
+def fitted(model: Model, raw: Sample, known: Values) -> Fit:
     """The maximum of the likelihood, times the prior if there is one, given the constants."""
-    known, raw = model.accept(given, model.known), as_sample(data)
     reach = FLOAT.call(model.reach or model.support, known)
     # On the whole line only NaN and ±inf can be at fault, and a formula's sums would show them.
     unchecked = reach == Interval() and not (model.iterated or model.median)
     if unchecked and (found := quick(Surface(model, raw, known), None)):
-        return _report(model, found, None, Units(), known, raw)
+        return report(ScalarDetails(model, found, Units(), known, raw.size), None, raw)
     sample = checked(raw, reach, model.label, model.variable)
     units = Units() if model.log_prior else Units.choose(model, sample)  # a prior has its own
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
     try:
         found, higher = _best(Surface(model, units.view(sample), constants))
         if found:
-            return _report(model, found, higher, units, known, raw)
+            return report(ScalarDetails(model, found, units, known, raw.size), higher, raw)
         assert higher
-        raise NoSolutionError(_no_maximum(model, higher, units))
+        raise NoSolutionError(no_maximum(model, higher, units))
     except NoSolutionError:
         blame_a_datum(model, raw, known)
         raise
 
 
-def _no_maximum(model: Model, higher: Runaway, units: Units) -> str:
-    movement = _movement(model, higher, units)
+def no_maximum(model: Model, higher: Runaway, units: Units) -> str:
+    where = movement(model, higher, units)
     reason = (
-        f"near {movement} it is unbounded, level, or cut off by a condition on the parameters"
+        f"near {where} it is unbounded, level, or cut off by a condition on the parameters"
         if higher.stalled
-        else f"it keeps rising as {movement}"
+        else f"it keeps rising as {where}"
     )
     advice = (
         "Use a prior that falls to 0 there, or close that end of the parameter's domain"
@@ -98,7 +96,7 @@ def _pole(surface: Surface, found: Estimate) -> Runaway | None:
     return None
 
 
-def _movement(model: Model, runaway: Runaway, units: Units) -> str:
+def movement(model: Model, runaway: Runaway, units: Units) -> str:
     ends = {model[n].label: units.outward(model[n], end) for n, end in runaway.heading.items()}
     if runaway.stalled:
         return ", ".join(f"{name} = {end:.6g}" for name, end in ends.items())
@@ -106,33 +104,33 @@ def _movement(model: Model, runaway: Runaway, units: Units) -> str:
     return " and ".join(moves).replace("to inf", "to infinity").replace("to -inf", "to −infinity")
 
 
-def _report(
-    model: Model, found: Estimate, higher: Runaway | None, units: Units, known: Values, raw: Sample
-) -> Fit:
+def report(details: ScalarDetails, higher: Runaway | None, raw: Sample) -> Fit:
+    model, found, units, known = details.model, details.found, details.units, details.known
     params, size = {}, raw.size
     for each in model.unknowns:
-        value, domain = float(units.outward(each, found.params[each.name])), each.domain
-        if each.periodic and not domain.contains(value):
-            value = domain.lo + (value - domain.lo) % (domain.hi - domain.lo)
-            value = value if domain.contains(value) else domain.lo + domain.hi - value
-        elif not isfinite(value) or (value == 0 == domain.lo and found.params[each.name]):
+        value, domain = (
+            float(each.wrapped(units.outward(each, found.params[each.name]))),
+            each.domain,
+        )
+        if not isfinite(value) or (value == 0 == domain.lo and found.params[each.name]):
             raise NoSolutionError(f"No float can hold {each.label}. Change the units of the data.")
         params[each.label] = value
     status: Status = "global" if model.unique else "best_found"
     note = ""
     if higher:
-        where = f"{'near' if higher.stalled else 'as'} {_movement(model, higher, units)}"
+        where = f"{'near' if higher.stalled else 'as'} {movement(model, higher, units)}"
         status, note = "local", f"a local maximum: the {model.goal} is higher {where}"
     elif edges := [model[name].label for name in found.edges]:
         status, note = "boundary", f"on the edge of the range of {' and '.join(edges)}"
-    loglik = float(size * (found.mean_loglik - units.exponent * log(2)))
+    loglik = float(size * found.mean_loglik - details.jacobian(raw))
     constants = {model[name].label: float(value) for name, value in known.items()}
-    details = ScalarDetails(model, found, units, known, size)
     outcome = (*params.values(), loglik)
 
     def unchanged() -> bool:
-        again = maximise(model, raw.points, known)
+        again = fitted(model, replace(raw), known)
         return (*again.params.values(), again.loglik) == outcome
 
-    data = Observed(raw, None if model.terms or raw.weights is not None else unchanged)
-    return Fit(params, loglik, status, note, size, constants, details, data)
+    data = Observed(
+        raw, None if model.terms or raw.weights is not None or raw.is_checked else unchanged
+    )
+    return Fit(params, loglik, status, note, size, constants, details, data, raw.places.omitted)

@@ -32,6 +32,11 @@ def exactly(number: Any) -> Fraction:
     return int(-mantissa if sign else mantissa) * Fraction(2) ** max(int(exponent), -_LARGEST)
 
 
+def _count(size: Any) -> int | Fraction:
+    """A sum of weights, exactly."""
+    return int(size) if size == int(size) else Fraction(size)
+
+
 @dataclass(frozen=True)
 class Entry:
     """A term's mean, minimum or maximum; or its variance, which keeps the mean as its `centre`."""
@@ -58,7 +63,7 @@ class Entry:
 class Ledger:
     """`sketch` is a few of the observations, sorted, to suggest where to look for mass."""
 
-    size: int
+    size: int | Fraction
     entries: Mapping[str, Entry]
     sketch: Any
     extremes: tuple[float, float] = (inf, -inf)  # if an unknown moves the support
@@ -72,6 +77,8 @@ class Ledger:
     @staticmethod
     def of(model: Model, sample: Sample, known: Values) -> Ledger | None:
         """One pass in floats, with errors from a few points; None if a sum is not finite."""
+        if sample.is_checked:  # in chunks, whose first pass took it
+            return getattr(sample, "ledger", None)
         tracked = {name: TRACKED.number(value) for name, value in known.items()}
         try:
             entries = FLOAT.call(model.statistics, known | {"sample": _Reader(sample)})
@@ -103,7 +110,7 @@ class Ledger:
     @staticmethod
     def _with(model: Model, sample: Sample, entries: Mapping[str, Entry]) -> Ledger:
         extremes = (float(sample.min), float(sample.max)) if model.reach else (inf, -inf)
-        return Ledger(int(sample.size), entries, np.sort(sample.probe.points), extremes)
+        return Ledger(_count(sample.size), entries, np.sort(sample.probe.points), extremes)
 
     def __add__(self, other: Ledger) -> Ledger:
         if not self.size:
@@ -137,8 +144,8 @@ class _Reader:
 
     def _mean(self, centre: Any, offset: Any) -> Entry:
         assert self.sample
-        size = int(self.sample.origin.size)  # by way of the sum, which is exact for counts
-        value = exactly(centre) + exactly(offset * size) / size
+        size = float(self.sample.origin.size)  # by way of the sum, which is exact for counts
+        value = exactly(centre) + exactly(offset * size) / Fraction(size)
         return Entry("mean", value, self.rounding and self.rounding * abs(offset))
 
     def mean(self, term: Term) -> Entry:

@@ -38,6 +38,14 @@ class Parameter:
     def label(self) -> str:
         return self.spelling or self.name
 
+    def wrapped(self, value: Any) -> Any:
+        """An angle, brought into its domain; any other value as it is."""
+        if not self.periodic:
+            return value
+        lo, hi = self.domain.lo, self.domain.hi
+        turned = np.where(self.domain.contains(value), value, lo + (value - lo) % (hi - lo))
+        return np.where(self.domain.contains(turned), turned, lo + hi - turned)
+
 
 def _nothing() -> Values:
     return {}
@@ -101,6 +109,9 @@ class Model(Generated):
     conjugate: Conjugate | None = None
     corners: Formula = _nothing  # constants → by unknown, where the prior has a kink
     landmarks: Formula = _nothing  # constants → by unknown, where the prior may have a peak
+    hessian: Formula | None = None  # x, parameters → that of log_density: its lower half
+    censored: bool = False  # its fits take censored observations
+    marked: bool = False  # its terms take, after x, whether the observation is an event
     scalable: bool = False  # the family is closed under x → c·x
     unique: bool = False  # a maximum that is found is shown to be the global one
 

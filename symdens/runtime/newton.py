@@ -46,7 +46,7 @@ CAREFUL = Patience(step=1e-12, gain=1e-18, distance=0.8, iterations=60)
 
 def climb(surface: Surface, starts: Any, pinned: Any = False) -> list[Peak]:
     """Ascend from each row of `starts`, holding the coordinates that are `pinned`."""
-    ascents = _Ascents(surface, starts, pinned)
+    ascents = Ascents(surface, starts, pinned)
     rows = np.flatnonzero(ascents.value > -np.inf)
     for iteration in range(ascents.patience.iterations):
         if not len(rows):
@@ -59,7 +59,7 @@ def climb(surface: Surface, starts: Any, pinned: Any = False) -> list[Peak]:
     return [Peak(*row) for row in zip(*fields, strict=True)]
 
 
-class _Ascents:
+class Ascents:
     """The state of each ascent, in coordinates u that range over the whole line."""
 
     def __init__(self, surface: Surface, starts: Any, pinned: Any) -> None:
@@ -96,7 +96,7 @@ class _Ascents:
     def look(self, rows: Any, u: Any) -> tuple[Any, Any, Any]:
         """The value, gradient and Hessian at u."""
         theta, slope, bend = self.place(rows, u)
-        value, gradient, hessian = self.surface(theta)
+        value, gradient, hessian = self.surface(theta, rows)
         if self.any_pinned:
             gradient[pinned := self.pinned[rows]] = 0
         hessian = hessian * slope[:, :, None] * slope[:, None, :]

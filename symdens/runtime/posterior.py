@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, Values
+from .chunks import read
 from .closed import Exact, updated
-from .data import as_floats, as_sample, blame_a_datum, checked
+from .data import blame_a_datum, checked
 from .distribution import Distribution
 from .errors import DataError, NoSolutionError
+from .inputs import PLAIN, as_floats, split
 from .interval import Interval
 from .ledger import Ledger
 from .model import Model
@@ -31,11 +33,10 @@ _OUTSIDE = (
 
 def infer(model: Model, data: Any, given: Mapping[str, Any]) -> Posterior:
     """The posterior, given the values of the constants."""
+    options, given = split(given, PLAIN, "A posterior")
     known = model.accept(given, model.known)
-    raw = as_sample(data, empty=True)
-    posterior = _updated(model, known, Ledger.empty(model, known), None, raw)
-    posterior._head = head(None, raw.points)
-    return posterior
+    raw = read(model, known, data, options, may_be_empty=True)
+    return _updated(model, known, Ledger.empty(model, known), None, raw)._noting(None, raw)
 
 
 @np.errstate(all="ignore")
@@ -75,6 +76,7 @@ class Posterior:
     """
 
     _head: Any = np.empty(0)
+    omitted = 0  # missing values
 
     @np.errstate(all="ignore")
     def __init__(self, model: Model, known: Values, ledger: Ledger, kept: Sample | None) -> None:
@@ -101,8 +103,9 @@ class Posterior:
         return Numerical(self._model, self._ledger, self._known, self._kept)
 
     @property
-    def n(self) -> int:
-        return self._ledger.size
+    def n(self) -> float:
+        size = self._ledger.size
+        return size if isinstance(size, int) else float(size)
 
     @property
     def constants(self) -> dict[str, float]:
@@ -195,12 +198,18 @@ class Posterior:
         draws = self._solved.draws(self.marginal, prod(shape), np.random.default_rng(random_state))
         return {each.label: draws[each.name].reshape(shape)[()] for each in self._model.unknowns}
 
-    def update(self, more: Any) -> Posterior:
+    def update(self, more: Any, *, weights: Any = None, nan_policy: str = "raise") -> Posterior:
         """The posterior after these observations too. This one stays as it is."""
-        raw = as_sample(more, empty=True)
-        posterior = _updated(self._model, self._known, self._ledger, self._kept, raw)
-        posterior._head = head(self._head, raw.points)
-        return posterior
+        options, _ = split({"weights": weights, "nan_policy": nan_policy}, PLAIN, "An update")
+        raw = read(self._model, self._known, more, options, may_be_empty=True)
+        return _updated(self._model, self._known, self._ledger, self._kept, raw)._noting(self, raw)
+
+    def _noting(self, earlier: Posterior | None, raw: Sample) -> Posterior:
+        """With the count of missing values, and the first observations if each counts once."""
+        plain = raw.weights is None and not raw.is_checked
+        self._head = head(earlier and earlier._head, raw.points if plain else raw.points[:0])
+        self.omitted = raw.places.omitted + (earlier.omitted if earlier else 0)
+        return self
 
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw "posterior" beside prior and likelihood, "narrowing", "predictive" or "contour"."""
@@ -212,7 +221,7 @@ class Posterior:
         return (
             Posterior,
             (self._model, self._known, self._ledger, self._kept),
-            {"_head": self._head},
+            {"_head": self._head, "omitted": self.omitted},
         )
 
     def __repr__(self) -> str:

@@ -49,12 +49,16 @@ class Profile:
         low, high = np.quantile(self.sketch, [0.25, 0.75])
         self.spread = float(high - low or np.ptp(self.sketch) or abs(low) or 1)
         self.rulers = {each.name: self._ruler(each.name) for each in self.model.unknowns}
+        self._paths: dict[str, list[Top]] = {name: [] for name in self.rulers}
+        self.prepare()
+
+    def prepare(self) -> None:
+        surface, found = self.surface, self.found
         formula = {*arguments(self.model.mean_loglik), *self.model.iterated}
         self.movable = [name for name in self.rulers if name in formula]
         self.whole, self._exact = Heights(surface, found), dict[int, Heights]()
         many = self.model.terms and len(surface.sample.points) > FEW
         self.quick = Heights(surface, found, self._condensed(FLOAT)) if many else self.whole
-        self._paths: dict[str, list[Top]] = {name: [] for name in self.rulers}
         self._trusted = {name: [value] for name, value in found.params.items()}
 
     def _ruler(self, name: str) -> Ruler:

@@ -13,14 +13,16 @@ from scipy.special import ndtri
 
 from .arithmetic import FLOAT, Values
 from .confidence import calibrated, end
-from .data import as_floats, checked
+from .data import checked
 from .density import distribution
 from .distribution import Distribution
 from .errors import NoSolutionError, SymdensError
 from .estimate import Estimate, square
+from .inputs import as_floats
 from .model import Model
 from .observed import Observed
 from .profile import Profile
+from .sample import Sample
 from .surface import Surface
 from .units import Units
 from .unknowns import one_of, tails
@@ -62,6 +64,7 @@ class Fit:
     constants: dict[str, Any]
     _details: Details
     _data: Observed
+    omitted: int = 0  # missing values
 
     @property
     def stderr(self) -> dict[str, Any]:
@@ -114,11 +117,19 @@ class Fit:
             f"{name} {v if np.ndim(v) else format(v, '.15g')}" for name, v in self.params.items()
         )
         text = ("\n" if arrays else ", ").join(parts)
-        return f"{text} ({self.note})" if self.note else text
+        notes = [self.note] * bool(self.note) + [f"{self.omitted} omitted"] * bool(self.omitted)
+        return f"{text} ({'; '.join(notes)})" if notes else text
 
     def __repr__(self) -> str:
         arrays = any(np.ndim(value) for value in self.params.values())  # their errors are costly
-        shown = ("params", *["stderr"] * (not arrays), "loglik", "status", "n")
+        shown = (
+            "params",
+            *["stderr"] * (not arrays),
+            "loglik",
+            "status",
+            "n",
+            *["omitted"] * bool(self.omitted),
+        )
         return f"Fit({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
 
@@ -144,6 +155,13 @@ class ScalarDetails:
     def distribution(self, values: Values) -> Distribution:
         return distribution(self.model, values)
 
+    def jacobian(self, sample: Sample) -> float:
+        """What the change of units adds to the log-likelihood: it scales a density, but no mass."""
+        if not self.units.exponent:
+            return 0.0
+        events = 1 if sample.events is None else sample.mean(lambda _, event: event)
+        return float(self.n * events * self.units.exponent * log(2))
+
     def free(self) -> int:
         return len(self.model.unknowns)
 
@@ -160,7 +178,7 @@ class ScalarDetails:
         unknown = one_of(self.model.unknowns, name)
         places = np.asarray(self.units.inward(unknown, as_floats(values)))
         heights = self.profiler(data).along(unknown.name, places.ravel()).reshape(places.shape)
-        return (heights + self.n * (self.found.height - self.units.exponent * log(2)))[()]
+        return (heights + self.n * self.found.height - self.jacobian(data.sample()))[()]
 
     @np.errstate(all="ignore")
     def calibrated(self) -> list[str]:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from .arithmetic import FLOAT, TRACKED, Arithmetic, Values
+from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values
 from .blocks import BLOCK, in_blocks
+from .inputs import Places
 from .tracked import ROUNDING, Tracked, parts
 
 ROW = 4096  # below the length at which BLAS starts threads, whose number would change the sum
 PROBE = 48
 _ONES = np.ones(ROW)
-Term = Callable[[Any], Any]
+_IN_ORDER = Places()
+Term = Callable[..., Any]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Sample:
     """Observations with optional frequencies, seen as (points − shift) · scale.
 
     A small stand-in for a larger sample names that as its `whole`, and takes its order statistics
-    from there.
+    from there. With `events`, which are 0 where an observation is censored, a term takes those too.
     """
 
     points: Any
@@ -47,6 +50,26 @@ class Sample:
     scale: float = 1.0
     arithmetic: Arithmetic = FLOAT
     whole: Sample | None = None
+    events: Any = None
+    places: Places = _IN_ORDER
+    is_checked: ClassVar[bool] = False  # against the support, as it was read
+
+    def taken(self, index: Any) -> dict[str, Any]:
+        """The fields that hold a number for each observation, for some observations."""
+        every = {"points": self.points, "weights": self.weights, "events": self.events}
+        return {name: None if column is None else column[index] for name, column in every.items()}
+
+    def reduce(self, work: Callable[[Sample], Result], merge: Callable[..., Result]) -> Result:
+        """Work on each part of the sample and merge the results. This one is in one part."""
+        return work(self)
+
+    def statistics(self, formula: Formula, constants: Values) -> Values:
+        found: Values = self.arithmetic.call(formula, {"sample": self, **constants})
+        return found
+
+    def _stand_in(self, arithmetic: Arithmetic, fields: dict[str, Any]) -> Sample:
+        units: dict[str, Any] = {"shift": self.shift, "scale": self.scale}
+        return Sample(**fields, **units, arithmetic=arithmetic, whole=self.whole or self)
 
     def seen(self, points: Any) -> Any:
         points = points - self.shift if self.shift else points
@@ -91,7 +114,7 @@ class Sample:
         return term(low) / 2 + term(high) / 2
 
     def mean(self, term: Term) -> Any:
-        return self.means(lambda x: {"": term(x)})[""]
+        return self.means(lambda *seen: {"": term(*seen)})[""]
 
     def mean_and_variance(self, term: Term) -> tuple[Any, Any]:
         centre, offset, variance = self.centred(term)
@@ -101,13 +124,14 @@ class Sample:
         """A centre, the mean's offset from it, and the variance: one pass that loses no digits."""
 
         def about(centre: Any) -> tuple[Any, Any]:
-            def powers(x: Any) -> Values:
-                return {"1": (y := term(x) - centre if centre else term(x)), "2": Square(y)}
+            def powers(*seen: Any) -> Values:
+                return {"1": (y := term(*seen) - centre if centre else term(*seen)), "2": Square(y)}
 
             both = self.means(powers, 4 * BLOCK)  # few temporaries, so longer blocks fit
             return both["1"], both["2"] - both["1"] ** 2
 
-        low, centre, high = (parts(term(x))[0] for x in self._quartiles)
+        event = () if self.events is None else (1,)
+        low, centre, high = (parts(term(x, *event))[0] for x in self._quartiles)
         centre = centre if abs(centre) > 3 * abs(high - low) else 0  # which saves a subtraction
         offset, variance = about(centre)
         if offset**2 > 32 * variance:
@@ -115,14 +139,15 @@ class Sample:
             offset, variance = about(centre)
         return centre, offset, variance
 
-    def means(self, terms: Callable[[Any], Values], step: int = BLOCK) -> Values:
+    def means(self, terms: Callable[..., Values], step: int = BLOCK) -> Values:
         """The mean of each named term along its last axis, `step` observations at a time."""
 
         def sums(block: Any) -> Values:
             x, weights = self.points[block], None if self.weights is None else self.weights[block]
             if self.arithmetic.context is None:
                 x = Tracked.exact(self.seen(x)) if self.arithmetic is TRACKED else self.seen(x)
-            return {name: self._sum(term, weights) for name, term in terms(x).items()}
+            found = terms(x) if self.events is None else terms(x, self.events[block])
+            return {name: self._sum(term, weights) for name, term in found.items()}
 
         if self.arithmetic.context:
             found = [sums(i) for i in range(len(self.points))]
@@ -156,10 +181,7 @@ class Sample:
     @cached_property
     def probe(self) -> Sample:
         """A few of the points, on which to measure the rounding error of a term."""
-        every = slice(None, None, len(self.points) // PROBE + 1)
-        weights = None if self.weights is None else self.weights[every]
-        view = {"points": self.points[every], "weights": weights, "whole": self.whole or self}
-        return replace(self, arithmetic=TRACKED, **view)
+        return self._stand_in(TRACKED, self.taken(slice(None, None, len(self.points) // PROBE + 1)))
 
     @property
     def _quartiles(self) -> Any:
@@ -172,18 +194,26 @@ class Sample:
         return replace(self, shift=shift, scale=scale, whole=self)
 
     def thinned(self, size: int) -> Sample:
-        """A sorted stand-in of about this size: quantiles of a larger, seeded subsample."""
+        """A stand-in of about this size: quantiles of a larger, seeded subsample."""
         if len(self.points) <= size:
             return self
-        points, weights = self.points, self.weights
-        if weights is None:
-            if len(points) > 8 * size:
-                points = points[np.random.default_rng(0).integers(len(points), size=8 * size)]
-            picks = np.sort(points)[((np.arange(size) + 0.5) * len(points) / size).astype(int)]
-        else:
-            order, levels = np.argsort(points), (np.arange(size) + 0.5) * self.size / size
-            picks = points[order[np.cumsum(weights[order]).searchsorted(levels)]]
-        return replace(self, points=picks, weights=None, whole=self.whole or self)
+        levels, rows = (np.arange(size) + 0.5) / size, cast(Any, slice(None))
+        if len(self.points) > 8 * size and (self.weights is None or self._even):
+            rows = np.random.default_rng(0).integers(len(self.points), size=8 * size)
+        points, weights, events = self.taken(rows).values()
+        if weights is None and events is None:
+            fields = {"points": np.sort(points)[(levels * len(points)).astype(int)]}
+            return self._stand_in(self.arithmetic, fields)
+        order = np.argsort(points) if events is None else np.lexsort((points, events))
+        running = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
+        picks = order[running.searchsorted(levels * running[-1])]
+        fields = {"points": points[picks], "events": None if events is None else events[picks]}
+        return self._stand_in(self.arithmetic, fields)
+
+    @cached_property
+    def _even(self) -> bool:
+        """Whether no weight is so large that a subsample would miss it."""
+        return bool(self.weights.max() * len(self.points) < 30 * self.size)
 
     def joined(self, earlier: Sample | None) -> Sample:
         """A copy of these observations, after the earlier ones."""
@@ -195,7 +225,8 @@ class Sample:
         return Sample(points, np.concatenate(counts)).tallied()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sample, (self.points, self.weights, self.shift, self.scale)
+        given = {"events": self.events, "places": self.places}
+        return partial(Sample, **given), (self.points, self.weights, self.shift, self.scale)
 
     def tallied(self) -> Sample:
         """The same sample as its distinct values and their counts."""

@@ -24,14 +24,14 @@ def search(surface: Surface) -> list[Peak]:
     model, sample, known = surface.model, surface.sample, surface.known
     sizes = [size for size in STAGES if model.terms and 2 * size < len(sample.points)]
     stages = [*(Surface(model, sample.thinned(size), known) for size in sizes), surface]
-    peaks = _ranked(settle(stages[0], starts(stages[0])))
+    peaks = ranked(settle(stages[0], starts(stages[0])))
     for size, stage in zip(sizes, stages[1:], strict=True):
         # A stand-in may lack the maximum that the whole has, so a runaway starts afresh.
-        kept = _contenders(peaks, margin=2 / np.sqrt(size))
+        kept = contenders(peaks, margin=2 / np.sqrt(size))
         points = [p.point if p.converged and not _on_edge(p, stage) else p.start for p in kept]
-        peaks = _ranked(settle(stage, points or starts(stage), refining=True))
+        peaks = ranked(settle(stage, points or starts(stage), refining=True))
     if not peaks and sizes:
-        peaks = _ranked(settle(surface, starts(surface)))
+        peaks = ranked(settle(surface, starts(surface)))
     return peaks
 
 
@@ -39,14 +39,14 @@ def _on_edge(peak: Peak, surface: Surface) -> bool:
     return any(x in (d.lo, d.hi) for x, d in zip(peak.point, surface.box, strict=True))
 
 
-def _contenders(peaks: list[Peak], margin: float) -> list[Peak]:
+def contenders(peaks: list[Peak], margin: float) -> list[Peak]:
     """The maxima that more data could put first, and a runaway if it leads."""
     maxima = [peak for peak in peaks if peak.converged]
     close = [peak for peak in maxima if peak.value >= maxima[0].value - margin][:CLIMBS]
     return close if peaks[:1] and peaks[0].converged else peaks[:1] + close
 
 
-def _ranked(peaks: list[Peak]) -> list[Peak]:
+def ranked(peaks: list[Peak]) -> list[Peak]:
     """Highest first, with no repeats; a maximum goes before an unfinished ascent that ties."""
 
     def height(peak: Peak) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,7 @@ class Surface:
         self.model, self.sample, self.arithmetic = model, sample, sample.arithmetic
         self.known = known
         constants = {name: self.arithmetic.number(value) for name, value in known.items()}
-        self.fixed = constants | self.call(model.statistics, {"sample": sample, **constants})
+        self.fixed = constants | sample.statistics(model.statistics, constants)
         if model.log_prior:
             self.fixed["N"] = self.arithmetic.number(float(sample.origin.size))
 
@@ -67,8 +68,8 @@ class Surface:
         terms, values = self.arithmetic.bind(self.model.terms), self.fixed | point
         if isinstance(point[self.model.iterated[0]], np.ndarray):
             values |= {name: column[:, None] for name, column in point.items()}
-        rest = [values[name] for name in arguments(terms)[1:]]
-        return self.sample.means(lambda x: terms(x, *rest), max(BLOCK // rows, 64))
+        rest = [values[name] for name in arguments(terms)[1 + self.model.marked :]]
+        return self.sample.means(lambda *seen: terms(*seen, *rest), max(BLOCK // rows, 64))
 
     def values(self, point: Values, rows: int = 1) -> Values:
         """Every statistic and every parameter, at these values of the iterated unknowns."""
@@ -89,13 +90,26 @@ class Surface:
             holds = holds & (support.lo <= low + slack) & (support.hi >= high - slack)
         return holds
 
-    def __call__(self, points: Any) -> tuple[Any, Any, Any]:
-        """The value, gradient and Hessian at each row; the value is −inf where it is not valid."""
+    def __call__(self, points: Any, ascents: Any = None) -> tuple[Any, Any, Any]:
+        """The value, gradient and Hessian at each row; the value is −inf where it is not valid.
+
+        `ascents` says whose the rows are, which matters only if each has its own data.
+        """
+        many = points.dtype == float and len(points) > 1
+        return self.at(points, [slice(None)] if many else range(len(points)))
+
+    def level(self, points: Any) -> Any:
+        """The value alone, in floats."""
+        values = self.values(dict(zip(self.model.iterated, points.T, strict=True)), len(points))
+        height = self.height(values)
+        return np.where(self.feasible(values) & (height < np.inf), height, -np.inf)
+
+    def at(self, points: Any, batches: Iterable[Any]) -> tuple[Any, Any, Any]:
         count, size = points.shape
         value = np.empty(count, points.dtype)
         gradient, hessian = np.empty_like(points), np.empty((count, size, size), points.dtype)
         assert self.model.equations
-        for rows in [slice(None)] if points.dtype == float and count > 1 else range(count):
+        for rows in batches:
             point = dict(zip(self.model.iterated, points[rows].T, strict=True))
             values = self.values(point, count)
             height = self.height(values)

@@ -30,7 +30,6 @@ class Theory(Model):
     fisher: Formula | None = None  # → the lower half
     bias: Formula | None = None  # N, parameters → by unknown, the term in 1/N
     exact_bias: Formula | None = None
-    hessian: Formula | None = None  # x, parameters → the lower half
     no_information: str = ""  # why there is none
     no_bias: str = ""
 

@@ -15,13 +15,17 @@ from .sample import Sample
 class Units:
     """The data are seen as (x − shift) / 2^exponent, which rounds nothing near the bulk."""
 
-    shift: float = 0.0
-    exponent: int = 0
+    shift: Any = 0.0  # arrays, for many groups
+    exponent: Any = 0
+
+    @staticmethod
+    def matter(model: Model) -> bool:
+        moving = any(model[name].power or model[name].shifts for name in model.iterated)
+        return bool(model.terms or model.tied or model.median or moving)
 
     @staticmethod
     def choose(model: Model, sample: Sample) -> Units:
-        moving = any(model[name].power or model[name].shifts for name in model.iterated)
-        if not (model.terms or model.tied or model.median or moving):
+        if not Units.matter(model):
             return Units()
         x = np.sort(sample.thinned(64).points)
         centre, spread = x[len(x) // 2], x[3 * len(x) // 4] / 2 - x[len(x) // 4] / 2
@@ -36,8 +40,10 @@ class Units:
         return sample.in_units(self.shift, 2.0**-self.exponent) if self != Units() else sample
 
     def stretch(self, parameter: Parameter, value: Any, direction: int = 1) -> Any:
+        if not parameter.power or (isinstance(self.exponent, int) and not self.exponent):
+            return value
         whole, part = divmod(direction * self.exponent * parameter.power, 1)
-        return np.ldexp(value * 2.0**part, int(whole)) if self.exponent else value
+        return np.ldexp(value * 2.0**part, np.int_(whole))
 
     def inward(self, parameter: Parameter, value: Any) -> Any:
         return self.stretch(parameter, value - self.shift * parameter.shifts, -1)

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.arrays.nodes import Entry, Shape, Total, is_column, shape_of
+from ..algebra.calculus import Event
 from ..algebra.evaluate import NotReal, Undefined
 from ..model.arrays.statistics import statistic_symbol
 from ..model.arrays.vocabulary import described
@@ -17,6 +18,7 @@ from ..model.formula import adopt, parse
 from ..model.space import signs_of
 from ..model.statistics import Kind, Statistic
 from ..model.vocabulary import named, suggestion
+from ..record.censoring import Censored
 from ..record.estimation import Estimation, Record
 from ..record.steps import N
 from ..record.verdicts import Verdict
@@ -63,6 +65,9 @@ def read(
             *more,
         )
     }
+
+    if isinstance(record, Censored):
+        names = dict.fromkeys(("event", "delta", "δ"), Event(x)) | names
 
     def added(term: Expr) -> Expr:
         """Over the sample; but over its entries, for a vector that holds no observation."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic import FLOAT, Values
-from ..data import as_floats
 from ..errors import DataError
+from ..inputs import PLAIN, as_floats, columns, split
 from .distribution import Distribution
 from .model import Model
 
@@ -47,7 +47,9 @@ def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
         rows, values = model.sample(data, given, model.own)
         if np.isnan(rows.x).any():
             model.checked(rows, values)
-    return float(np.sum(logpdf(model, data, given)))
+    options, given = split(given, PLAIN, "This function")
+    found = columns(data, options)
+    return float(np.sum(logpdf(model, found.x, given) * found.others.get("weights", 1)))
 
 
 @np.errstate(all="ignore")

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..arithmetic import FLOAT, Formula, Values
-from ..data import as_floats
 from ..errors import DataError, NoSolutionError
+from ..inputs import as_floats
 from ..observed import Observed
 from .rows import Rows
 from .shapes import Shape

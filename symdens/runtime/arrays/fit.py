@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..arithmetic import FLOAT, Values
-from ..data import as_floats
-from ..errors import DataError
+from ..groups import Grouping
+from ..inputs import GROUPING, PLAIN, Places, as_floats, empty, split
 from ..observed import Observed
 from ..result import Fit, Status
 from ..sample import Sample
@@ -27,15 +28,31 @@ TIE = 1e-9
 
 
 @np.errstate(all="ignore")
-def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
+def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Any:
+    """The `Fit` of a sample; or with `by` or `axis`, the `Fits` of its groups, one by one."""
+    options, known = split(given, (*PLAIN, *GROUPING), "This estimator")
+    if options.keys().isdisjoint(GROUPING):
+        return _fitted(model, data, given)
+    groups = Grouping.of(data, options, len(model.support.shape))
+    return groups.fit(model, partial(_of_group, model, known), None)
+
+
+def _of_group(model: Model, known: Mapping[str, Any], data: Any, options: Mapping[str, Any]) -> Fit:
+    return _fitted(model, data, {**known, **options})
+
+
+@np.errstate(all="ignore")
+def _fitted(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
     """The maximum of the likelihood, times the prior if there is one, given the constants."""
     if (data := as_floats(data)).shape[:1] == (0,):
-        raise DataError("The data are empty. Pass at least one observation.")
+        raise empty(Places())
     rows, known = model.sample(data, given, model.known)
+    if not rows.size:
+        raise empty(rows.places)
     origin = _origin(model, rows)
     shifting = {each.name for each in model.parameters if each.shifts and origin.any()}
     values = {name: value - origin if name in shifting else value for name, value in known.items()}
-    rows, fixed = model.summarised(Rows(rows.x - origin) if shifting else rows, values)
+    rows, fixed = model.summarised(rows.holding(rows.x - origin) if shifting else rows, values)
     probe = rows.some(
         max(PROBE, 4 * rows.x.shape[1]) if model.iterated else 2 * rows.x.shape[1] + 30
     )
@@ -46,7 +63,7 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
     if (best := next((peak for peak in peaks if peak.converged), None)) is None:
         raise no_maximum(surface, peaks[0])
     values = surface.at(best.point)
-    loglik = float(np.sum(rows.size * FLOAT.call(model.mean_loglik, values)))
+    loglik = float(np.sum(rows.total * FLOAT.call(model.mean_loglik, values)))
     fault = surface.fault(values) or _made_of_rounding(surface, values)
     if fault or not np.isfinite(loglik):
         raise no_maximum(surface, best, fault)
@@ -63,16 +80,17 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
         {n: values[n] + origin if n in shifting else values[n] for n in names}, names
     )
     details = Uncertainty(surface, {name: values[name] for name in names})
-    constants = model.outward(known, known)
+    constants, omitted = model.outward(known, known), rows.places.omitted
 
     def unchanged() -> bool:
-        again = maximise(model, data, given)
+        again = _fitted(model, data, given)
         same = (np.array_equal(again.params[name], value) for name, value in params.items())
         return again.loglik == loglik and all(same)
 
     # Constants that are arrays may change in place too, which would look like a change of data.
-    observed = Observed(Sample(data), None if model.iterated or model.known else unchanged)
-    return Fit(params, loglik, status, note, rows.size, constants, details, observed)
+    kept = Sample(data if rows.places.kept is None else data[rows.places.kept], rows.weights)
+    observed = Observed(kept, None if model.iterated or model.known else unchanged)
+    return Fit(params, loglik, status, note, rows.total, constants, details, observed, omitted)
 
 
 def _origin(model: Model, rows: Rows) -> Any:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic import FLOAT, Formula, Values
-from ..data import as_floats
 from ..errors import DataError
+from ..inputs import as_floats
 from ..maxent.problem import Means, contradictory
 from ..observed import Observed
 from ..sample import Sample

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic import FLOAT, Formula, Values
-from ..data import as_floats
 from ..errors import DataError
+from ..inputs import PLAIN, as_floats, columns, split
 from ..model import Generated
 from .rows import Rows
 from .space import Space
@@ -96,7 +96,7 @@ class Model(Generated):
             if self.statistics is dict
             else FLOAT.call(self.statistics, values | {"sample": rows})
         )
-        return {**found, "N": np.float64(rows.size)}
+        return {**found, "N": np.float64(rows.total)}
 
     def moving(self, rows: Rows, values: Values) -> Values:
         """The statistics that hold an unknown."""
@@ -138,6 +138,7 @@ class Model(Generated):
         self, data: Any, given: Mapping[str, Any], names: Iterable[str]
     ) -> tuple[Rows, Values]:
         """The observations, which `checked` has yet to see, and the named parameters."""
+        options, given = split(given, PLAIN, "This call")
         x, rank = as_floats(data), len(self.support.shape)
         if x.shape != (0,) and (x.ndim != rank + 1 or 0 in x.shape[1:]):
             axes = ", ".join(str(self.sizes.get(str(size), size)) for size in self.support.shape)
@@ -148,18 +149,20 @@ class Model(Generated):
                 f"The data have shape {x.shape}, but the {self.name} family needs (N, {axes}): "
                 f"one observation after another along the first axis.{labels}"
             )
-        values = self.accept(given, names, x)
+        found = columns(x, options)
+        values = self.accept(given, names, x := found.x)
         support = self.support.at(values)
-        return Rows(support.inward(x.reshape(len(x), *map(int, support.shape)))), values
+        x = support.inward(x.reshape(len(x), *map(int, support.shape)))
+        return Rows(x, found.others.get("weights"), found.places), values
 
     def checked(self, rows: Rows, values: Values) -> Rows:
         """The sample, if every observation is in the support."""
         support = self.support.at(values)
         if (inside := np.concatenate(rows.each(support.holds))).all():
-            return Rows(support.exact(rows.x))
+            return rows.holding(support.exact(rows.x))
         bad = np.flatnonzero(~inside)
         more = f" ({len(bad)} observations are at fault)" if len(bad) > 1 else ""
-        fault = support.fault(f"data[{bad[0]}]", rows.x[bad[0]])
+        fault = support.fault(f"data[{rows.places(bad[0])}]", rows.x[bad[0]])
         advice = "Correct it, or leave it out"
         if "add up" in fault:
             whole = support.interval.integer
@@ -177,8 +180,8 @@ class Model(Generated):
         ends = self.support.at(values).interval
         for k, i, _ in np.argwhere(np.isin(self.checked(rows, values).x, (ends.lo, ends.hi)))[:1]:
             raise DataError(
-                f"data[{k}, {i}] is {rows.x[k, i, 0]:.15g}, where the {self.name} density is 0 or "
-                "infinite. Correct it, or choose another family."
+                f"data[{rows.places(k)}, {i}] is {rows.x[k, i, 0]:.15g}, where the {self.name} "
+                "density is 0 or infinite. Correct it, or choose another family."
             )
         raise DataError("No float can hold the statistics of these data. Change their units.")
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from .. import distribution as scalar
 from ..arithmetic import FLOAT, Formula, Values, arguments
-from ..data import as_floats
 from ..errors import DataError, NoSolutionError
+from ..inputs import as_floats
 from ..observed import head
 from ..unknowns import each_of, no_evidence, one_of, tails
 from .distribution import Distribution
 from .model import Model, Parameter
+from .rows import Rows
 from .space import Space
 
 
@@ -24,7 +25,18 @@ from .space import Space
 def infer(model: Model, data: Any, given: Mapping[str, Any]) -> Posterior:
     """The posterior, given the values of the constants."""
     rows, known = model.sample(data := as_floats(data), given, model.known)
-    return Posterior(model, known, model.summarised(rows, known)[1], head(None, data))
+    return Posterior(
+        model,
+        known,
+        model.summarised(rows, known)[1],
+        _first(None, data, rows),
+        rows.places.omitted,
+    )
+
+
+def _first(earlier: Any, data: Any, rows: Rows) -> Any:
+    """The first observations, for pictures, if each counts once."""
+    return head(earlier, data if rows.weights is None and rows.places.kept is None else data[:0])
 
 
 def _merged(model: Model, first: Values, second: Values) -> Values:
@@ -48,9 +60,11 @@ class Posterior:
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, model: Model, known: Values, statistics: Values, first: Any) -> None:
+    def __init__(
+        self, model: Model, known: Values, statistics: Values, first: Any, omitted: int = 0
+    ) -> None:
         assert model.conjugate
-        self._head = first
+        self._head, self.omitted = first, omitted
         self._model, self._known, self._statistics = model, known, statistics
         self._formulas, self._marginals = model.conjugate, dict[str, Any]()
         self._values = known | statistics
@@ -66,8 +80,9 @@ class Posterior:
             self._values[each.name] = space.exact(value)
 
     @property
-    def n(self) -> int:
-        return int(self._statistics["N"])
+    def n(self) -> float:
+        size = float(self._statistics["N"])
+        return int(size) if size.is_integer() else size
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -198,13 +213,19 @@ class Posterior:
         return {p.label: found[p.name].reshape(outer + s.shape)[()] for p, s in spaces.items()}
 
     @np.errstate(all="ignore")
-    def update(self, more: Any) -> Posterior:
+    def update(self, more: Any, **options: Any) -> Posterior:
         """The posterior after these observations too. This one stays as it is."""
         model = self._model
-        rows, _ = model.sample(more := as_floats(more), self.constants, model.known)
+        rows, _ = model.sample(more := as_floats(more), self.constants | options, model.known)
         fresh = model.summarised(rows, self._known)[1]
         both = _merged(model, self._statistics, fresh)
-        return Posterior(model, self._known, both, head(self._head, more))
+        return Posterior(
+            model,
+            self._known,
+            both,
+            _first(self._head, more, rows),
+            self.omitted + rows.places.omitted,
+        )
 
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw "posterior" beside prior and likelihood, "narrowing", "predictive" or "contour"."""
@@ -213,7 +234,7 @@ class Posterior:
         return posteriors.plot(self, kind, ax, options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Posterior, (self._model, self._known, self._statistics, self._head)
+        return Posterior, (self._model, self._known, self._statistics, self._head, self.omitted)
 
     def __repr__(self) -> str:
         return f"Posterior(params={self.params!r}, n={self.n})"

@@ -15,6 +15,7 @@ from ..data import as_sample, checked
 from ..density import digits_for, evaluate
 from ..distribution import Distribution
 from ..errors import DataError
+from ..inputs import PLAIN, split
 from ..interval import Interval
 from ..observed import Observed
 from ..sample import Sample
@@ -58,6 +59,7 @@ class MaxEntropy(Distribution):
 @np.errstate(all="ignore")
 def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
     """With data, the features' means are those of the sample."""
+    options, given = split(given, () if data is None else PLAIN, "This fit")
     if data is None:
         known = problem.accept(given, problem.known)
         arithmetic = precise(digits_for(*known.values()))
@@ -66,7 +68,7 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
             n: arithmetic.number(v) for n, v in arithmetic.call(problem.targets, values).items()
         }
     else:
-        values = _from_data(problem, sample := as_sample(data), given)
+        values = _from_data(problem, sample := as_sample(data, options), given)
     for label, name in zip(problem.labels, problem.means, strict=True):
         if not np.isfinite(rounded(values[name])):
             raise DataError(f"The mean of {label} is {values[name]}, but has to be finite.")

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import legendre
 
-from ..data import as_floats
 from ..errors import DataError, NoSolutionError
+from ..inputs import as_floats
 from . import mirrors, pieces
 from .inputs import bandwidths, checked_bounds, observed
 from .kernel import Kernel

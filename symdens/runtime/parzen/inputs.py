@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data import as_floats
 from ..errors import DataError
+from ..inputs import as_floats
 from .kernel import Kernel
 from .windows import Windows
 

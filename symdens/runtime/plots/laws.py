@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from ..data import as_floats, as_sample
+from ..data import as_sample
 from ..errors import DataError, NoSolutionError, SymdensError
+from ..inputs import as_floats
 from ..interval import Interval
 from ..sample import Sample
 from .canvas import GREY, INK, Panel, draw, finish

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..arithmetic import FLOAT
 from ..arrays import posterior as arrays
-from ..data import as_floats
 from ..errors import DataError, NoSolutionError, SymdensError
+from ..inputs import as_floats
 from ..interval import Interval
 from ..ledger import Ledger
 from ..likelihood import StandIn, log_posterior

@@ -1,0 +1,133 @@
+"""The mass of a density between cuts, with the integrals that are the mass's derivatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from .blocks import BLOCK, in_blocks
+from .interval import Interval
+
+_NODES, _WEIGHTS = legendre.leggauss(12)
+_ROUGHNESS = (legendre.legvander(_NODES, 11) * _WEIGHTS[:, None])[:, -2:] * 11
+_LADDER = 4.0 ** np.arange(-3, 130)
+MOST_INTEGERS, ROUNDS = 2**21, 14
+Integrands = Callable[[Any], Any]  # points → the density first, along a new first axis
+
+
+@dataclass(frozen=True)
+class Masses:
+    """By integrand, the integral `below` and `above` each cut. `error` is that of the whole."""
+
+    below: Any
+    above: Any
+    error: Any
+
+    def between(self, first: Any, last: Any) -> Any:
+        """Between cuts, given by their places; from the side on which less cancels."""
+        low = self.below[0, last] < self.above[0, first]
+        from_below = self.below[:, last] - self.below[:, first]
+        return np.where(low, from_below, self.above[:, first] - self.above[:, last])
+
+
+def masses(
+    integrands: Integrands, support: Interval, cuts: Any, hints: Any, moving: tuple[bool, bool]
+) -> Masses | None:
+    """For sorted cuts from −inf to inf. Over the support the density has mass 1 and the others 0.
+
+    That is the check of the quadrature. But where one end is `moving` with the parameters, or holds
+    mass that floats cannot resolve, it stands in for the integrals up to that end.
+    """
+    inner = cuts[(cuts >= support.lo) & (cuts <= support.hi) & np.isfinite(cuts)]
+    marks = np.append(inner, hints[(hints > support.lo) & (hints < support.hi)])
+    rule = _sums if support.integer else _panels
+    if not len(marks) or (found := rule(integrands, support, marks, cuts)) is None:
+        return None
+    rights, pieces = found
+    segments = np.array([np.bincount(cuts.searchsorted(rights), row, len(cuts)) for row in pieces])
+    below = segments.cumsum(1)
+    above = np.append(segments[:, :0:-1].cumsum(1)[:, ::-1], np.zeros((len(pieces), 1)), 1)
+    whole, ends = np.eye(len(pieces), 1), (rights.argmin(), rights.argmax())
+    complete = [
+        support.integer and rights[i] == end
+        for i, end in zip(ends, (support.lo, support.hi), strict=True)
+    ]
+    open_ends = [
+        moves or not (done or np.abs(pieces[:, i]).max() < 1e-14)
+        for moves, done, i in zip(moving, complete, ends, strict=True)
+    ]
+    error = np.abs(below[:, -1] - whole[:, 0])
+    if open_ends == [True, False]:
+        below = (
+            np.where(cuts >= support.lo, whole - above, 0)
+            * (above[0] < 1)
+            * (cuts > support.lo - support.integer)
+        )
+        above[:, cuts <= support.lo - support.integer] = whole
+    elif open_ends == [False, True]:
+        above = np.where(cuts < support.hi, whole - below, 0)
+        below[:, cuts >= support.hi] = whole
+    if sum(open_ends) == 1:
+        error = np.full(len(pieces), 1e-14 + max(pieces[0].sum() - 1, 0))
+    return Masses(below, above, error)
+
+
+def _sums(integrands: Integrands, support: Interval, marks: Any, _cuts: Any) -> Any:
+    """Each integer and its terms, outward until those no longer count."""
+    low, high, found = np.floor(marks.min()), np.ceil(marks.max()), None
+    for margin in 64 * 8 ** np.arange(5):
+        first, last = max(low - margin, support.lo), min(high + margin, support.hi)
+        if last - first > MOST_INTEGERS:
+            break
+        found = (x := np.arange(first, last + 1)), (terms := integrands(x))
+        lower = first == support.lo or terms[0, 0] <= 1e-19 * terms[0, x <= low].sum()
+        if lower and (last == support.hi or terms[0, -1] <= 1e-19 * terms[0, x > high].sum()):
+            break
+    return found
+
+
+def _panels(integrands: Integrands, support: Interval, marks: Any, cuts: Any) -> Any:
+    """The right end and the integrals of each panel. A rough one is quartered."""
+    inside = marks[(marks > support.lo) & (marks < support.hi)]
+    if not len(inside):
+        return None
+    edges, spread = [inside], np.ptp(inside) or abs(inside[0]) or 1.0
+    for end, near, sign in ((support.lo, inside.min(), -1), (support.hi, inside.max(), 1)):
+        if np.isinf(end):
+            edges.append(near + sign * spread * _LADDER)
+        else:
+            gaps = (near - end) / _LADDER[4:]
+            edges.append(end + gaps[np.abs(gaps) > 1e-15 * abs(end)])
+    every = np.unique(np.concatenate(edges))
+    a, b, rights, pieces = every[:-1], every[1:], [], []
+    settled = np.zeros(len(cuts))
+    for _ in range(ROUNDS):
+        sums, rough = _integrated(integrands, a, b)
+        places = cuts.searchsorted(b)
+        share = (settled + np.bincount(places, sums[0], len(cuts)))[places]
+        # The last coefficients are about the root of the rule's error.
+        again = (rough > 1e-7 * np.sqrt(share) * np.sqrt(sums[0])) & (b - a > 1e-13 * np.abs(b))
+        settled += np.bincount(places, sums[0] * ~again, len(cuts))
+        rights.append(b[~again])
+        pieces.append(sums[:, ~again])
+        if not again.any():
+            return np.concatenate(rights), np.concatenate(pieces, 1)
+        if again.sum() > 2000 + len(cuts):
+            break
+        finer = np.linspace(a[again], b[again], 5)
+        a, b = finer[:-1].ravel(), finer[1:].ravel()
+    return None
+
+
+def _integrated(integrands: Integrands, a: Any, b: Any) -> tuple[Any, Any]:
+    def work(block: slice) -> tuple[Any, Any]:
+        half = (b[block] - a[block]) / 2
+        values = integrands((a[block] + half)[:, None] + half[:, None] * _NODES)
+        return values @ _WEIGHTS * half, np.abs(values[0] @ _ROUGHNESS).sum(1) * half
+
+    sums, rough = zip(*in_blocks(work, len(a), BLOCK // 48), strict=True)
+    return np.concatenate(sums, 1), np.concatenate(rough)

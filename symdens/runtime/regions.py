@@ -1,0 +1,206 @@
+"""Censored observations as regions, and their likelihood by quadrature of the density."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import FLOAT, TRACKED, Values
+from .data import outside
+from .errors import DataError
+from .inputs import Columns, Options, as_floats
+from .interval import Interval
+from .masses import masses
+from .model import Model
+from .sample import Sample
+from .surface import Surface
+from .tracked import parts
+from .units import Units
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Each observation is in (lo, hi], or is lo if the two are equal.
+
+    It was seen only because it is in (first, last].
+    """
+
+    lo: Any
+    hi: Any
+    weights: Any
+    first: Any
+    last: Any
+
+    @staticmethod
+    def of(model: Model, known: Values, found: Columns, options: Options) -> Regions:
+        x, others = found.x, found.others
+        reach = FLOAT.call(model.reach or model.support, known)
+        right, left = (others.get(name, 0) == 1 for name in ("right_censored", "left_censored"))
+        ends = others.get("interval_end", np.full(len(x), np.nan))
+        if np.isnan(x).any():
+            raise outside(np.where(np.isnan(x), x, 0), found.places, Interval(), "", "")
+        ways = np.zeros(len(x)) + right + left + (ends > x)
+        found.require("data", ways < 2, "it is censored in two ways. Choose one")
+        found.require(
+            "interval_end", ~(ends < x), "an interval cannot end before its start in the data"
+        )
+        lo, hi = np.where(left, -inf, x), np.where(right, inf, np.fmax(ends, x))
+        exact = (ways == 0) | (lo == hi)
+        if not reach.contains(x[exact]).all():
+            kept = found.only(exact)
+            raise outside(kept.x, kept.places, reach, model.label, model.variable)
+        first, last = _truncation(found, options.get("truncated"), reach.integer)
+        seen = np.where(exact, (x > first) | (x == first) & (not reach.integer), hi > first)
+        seen &= np.where(exact, x <= last, lo < last)
+        found.require("data", seen, "that is outside the range in truncated. Correct one of them")
+        lo, hi = np.where(exact, x, np.maximum(lo, first)), np.minimum(hi, last)
+        if reach.integer:
+            lo, hi = np.floor(lo), np.floor(hi)
+        room = np.minimum(hi, reach.hi) > np.maximum(lo, reach.lo - reach.integer)
+        rule = f"the {model.name} density needs {reach.rule(model.variable)}, so no value is left"
+        found.require("data", exact | room, f"{rule} to this censored observation. Correct it")
+        return Regions(lo, hi, others.get("weights", np.ones(len(x))), first, last)
+
+    def mapped(self, units: Units) -> Regions:
+        seen = units.view(Sample(self.lo)).seen
+        return Regions(
+            seen(self.lo), seen(self.hi), self.weights, seen(self.first), seen(self.last)
+        )
+
+    def some(self, count: int) -> Regions:
+        """A seeded draw, with the extremes so that a support that holds it holds them all."""
+        if len(self.lo) <= 2 * count:
+            return self
+        rows = np.random.default_rng(0).choice(
+            len(self.lo), count, p=self.weights / self.weights.sum()
+        )
+        rows = np.append(rows, [self.lo.argmax(), self.hi.argmin()])
+        weights = np.append(np.ones(count), [1e-3, 1e-3])
+        return Regions(self.lo[rows], self.hi[rows], weights, self.first[rows], self.last[rows])
+
+    def typical(self, reach: Interval) -> Sample:
+        """A point of each region, from which to guess."""
+        lo, hi = np.maximum(self.lo, reach.lo), np.minimum(self.hi, reach.hi)
+        x = np.where(self.hi == inf, lo, np.where(np.isinf(lo), hi, lo / 2 + hi / 2))
+        x = np.ceil(x) if reach.integer else x
+        usable = reach.contains(x) & np.isfinite(x)
+        if not usable.any():
+            raise DataError("No observation says anything of the unknowns. Check the censoring.")
+        return Sample(x[usable], self.weights[usable])
+
+
+def _truncation(found: Columns, given: Any, integer: bool) -> tuple[Any, Any]:
+    """The range of each observation, open below."""
+    if given is None:
+        return np.full(len(found.x), -inf), np.full(len(found.x), inf)
+    if not (isinstance(given, tuple | list) and len(given) == 2):
+        raise DataError("truncated is a pair, such as (0, None). Each end may be a column.")
+    ends, kept = [], found.places.kept
+    for end, default in zip(given, (-inf, inf), strict=True):
+        column = as_floats(default if end is None else end, "truncated")
+        whole = column.ndim == 1 and len(column) >= (
+            len(found.x) if kept is None else kept.max(initial=0) + 1
+        )
+        column = column[kept] if whole and kept is not None else column
+        if column.shape not in ((), found.x.shape) or np.isnan(column).any():
+            raise DataError("An end in truncated is a number, or has one for each observation.")
+        ends.append(np.broadcast_to(column, found.x.shape))
+    return (np.ceil(ends[0]) - 1, np.floor(ends[1])) if integer else (ends[0], ends[1])
+
+
+class Likelihood(Surface):
+    """The log-likelihood per observation, with every unknown iterated.
+
+    A region's mass P has the derivatives ∫p·s and ∫p·(H + s sᵀ), in the score s and its slope H.
+    """
+
+    def __init__(self, model: Model, regions: Regions, known: Values) -> None:
+        names = tuple(each.name for each in model.unknowns)
+        self.model = replace(
+            model, iterated=names, terms=None, limits=None, unique=False, solution=Model.solution
+        )
+        self.known, self.fixed, self.arithmetic, self.regions = known, known, FLOAT, regions
+        self.sample = regions.typical(FLOAT.call(model.reach or model.support, known))
+        exact, self.size = regions.lo == regions.hi, regions.weights.sum()
+        self.exact = Sample(regions.lo[exact], regions.weights[exact])
+        lo = np.append(regions.lo[~exact], regions.first)
+        hi = np.append(regions.hi[~exact], regions.last)
+        weights = np.append(regions.weights[~exact], -regions.weights)
+        counted = (lo > -inf) | (hi < inf)
+        self.cuts, places = np.unique(
+            [[-inf, *lo[counted]], [inf, *hi[counted]]], return_inverse=True
+        )
+        places = places.reshape(2, -1)[:, 1:]
+        pairs, rows = np.unique(places[0] * len(self.cuts) + places[1], return_inverse=True)
+        self.ends = divmod(pairs, len(self.cuts))
+        self.shares = np.bincount(rows, weights[counted], len(pairs)) / self.size
+        self.pairs = np.tril_indices(len(names))
+
+    @cached_property
+    def _hints(self) -> Any:
+        return np.unique(self.sample.thinned(16).points)
+
+    def _terms(self, values: Values, x: Any, arithmetic: Any = FLOAT) -> list[Any]:
+        """ln p, the scores, and the lower half of their slopes."""
+        model, point = self.model, values | {self.model.variable: x}
+        assert model.hessian
+        scores, rows = (arithmetic.call(f, point) for f in (model.gradient, model.hessian))
+        terms = [arithmetic.call(model.log_density, point), *(scores[n] for n in model.iterated)]
+        return [term + 0 * x for term in (*terms, *(entry for row in rows for entry in row))]
+
+    def sums(self, values: Values) -> tuple[Any, Any] | None:
+        """The means of those terms over the observations, and bounds on the quadrature's errors."""
+        model, size, (i, j) = self.model, len(self.model.iterated), self.pairs
+        support, total = FLOAT.call(model.support, values), np.zeros((2, 1 + size + len(i)))
+        if not all(FLOAT.call(each, values) for each in model.conditions.values()):
+            return None
+        if len(self.exact.points):
+            if not support.contains(np.array([self.exact.min, self.exact.max])).all():
+                return None
+            means = self.exact.means(lambda x: dict(enumerate(self._terms(values, x))))  # type: ignore[arg-type]
+            total[0] += np.array([*means.values()]) * (self.exact.size / self.size)
+        if not len(self.shares):
+            return total[0], total[1]
+
+        def integrands(x: Any) -> Any:
+            terms = np.array(self._terms(values, x))
+            density, terms[0] = np.exp(terms[0]), 1
+            terms[1 + size :] += terms[1 + i] * terms[1 + j]
+            return np.nan_to_num(np.where(density > 0, density * terms, 0), posinf=0, neginf=0)
+
+        breaks = FLOAT.call(model.breaks, values) if model.breaks else []
+        reach = FLOAT.call(model.reach or model.support, self.known)
+        moving = support.lo != reach.lo, support.hi != reach.hi
+        found = masses(integrands, support, self.cuts, np.append(self._hints, breaks), moving)
+        if found is None or not found.error[0] < 1e-6:
+            return None
+        mass = found.between(*self.ends)
+        terms = np.concatenate([np.log(mass[:1]), mass[1:] / mass[0]])
+        terms[1 + size :] -= terms[1 + i] * terms[1 + j]
+        return total[0] + terms @ self.shares, found.error * np.abs(self.shares).sum()
+
+    def rounding(self, values: Values) -> Any:
+        """A bound on that of the means, from a few points."""
+        tracked = {name: TRACKED.number(value) for name, value in values.items()}
+        x = self.sample.thinned(24).points
+        x = x[FLOAT.call(self.model.support, values).contains(x)]
+        terms = self._terms(tracked, TRACKED.number(x), TRACKED)
+        return np.array([np.mean(parts(term)[1]) for term in terms])
+
+    def at(self, points: Any, batches: Any) -> tuple[Any, Any, Any]:
+        (count, size), (i, j) = points.shape, self.pairs
+        value, gradient, hessian = (
+            np.full(count, -inf),
+            np.zeros((count, size)),
+            np.zeros((count, size, size)),
+        )
+        for row, point in enumerate(points):
+            found = self.sums(self.known | dict(zip(self.model.iterated, point, strict=True)))
+            if found and found[0][0] < inf:
+                value[row], gradient[row] = found[0][0], found[0][1 : 1 + size]
+                hessian[row, i, j] = hessian[row, j, i] = found[0][1 + size :]
+        return value, gradient, hessian

@@ -1,0 +1,251 @@
+"""Fit many groups at once, in floats. A group that stays in doubt is left to be fitted alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import log
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import FLOAT, Values
+from .blocks import BLOCK, in_blocks
+from .data import outside
+from .estimate import Runaway
+from .fit import TIE, movement, no_maximum
+from .groups import Grouping, Table
+from .model import Model
+from .newton import Ascents
+from .quick import audited
+from .search import CLIMBS, trials_for
+from .stack import Stack, Surfaces
+from .units import Units
+
+LONGEST = 2**14  # observations in a group, beyond which a fit of its own costs no more
+ITERATIONS = 50
+TRIALS, FIRST_CLIMBS = 16, 3  # for each unknown; and before there is a sign of several maxima
+
+
+def together(model: Model, known: Values, check: bool, groups: Grouping, table: Table) -> None:
+    """Enter in the table each group whose float estimate passes its audit."""
+    x, reach = groups.columns.x, FLOAT.call(model.reach or model.support, known)
+    inside = reach.contains(x if reach.integer else np.array([x.min(), x.max()])).all()
+    if check and not inside:
+        raise outside(x, groups.columns.places, reach, model.label, model.variable)
+    # Kinks and whole numbers are found by pinning, which takes each group's own decisions.
+    rough = model.kinks or any(model[name].domain.integer for name in model.iterated)
+    if rough or any(FLOAT.call(model.corners, known).values()) or not inside:
+        return
+    batches = list(_batches(groups))
+
+    def work(block: slice) -> None:
+        (members,) = batches[block]
+        _enter(model, known, _stacked(model, groups, members), members, table)
+
+    in_blocks(work, len(batches), 1, len(x))
+
+
+def _batches(groups: Grouping) -> Iterator[Any]:
+    """Groups of nearly one size, as many as fill a few blocks."""
+    counts = groups.counts
+    classes = np.where((counts > 0) & (counts <= LONGEST), np.log2(counts.clip(1)) // 0.5, -1)
+    for each in np.unique(classes[classes >= 0]):
+        members = np.flatnonzero(classes == each)
+        step = max(BLOCK // counts[members].max(), 1)
+        yield from (members[i : i + step] for i in range(0, len(members), step))
+
+
+def _stacked(model: Model, groups: Grouping, members: Any) -> Stack:
+    """A shorter group is filled up with its last observation, at no weight."""
+    counts, starts, others = groups.counts[members], groups.starts[members], groups.columns.others
+    width, weights = counts.max(), others.get("weights")
+    even = counts.min() == width and starts[-1] - starts[0] == width * (len(members) - 1)
+    index = None if even else starts[:, None] + np.minimum(np.arange(width), counts[:, None] - 1)
+
+    def rows(column: Any) -> Any:
+        return column[starts[0] : starts[-1] + width].reshape(-1, width) if even else column[index]
+
+    shares, size = np.full(width, 1 / width), counts.astype(float)
+    if weights is not None or not even:
+        shares = (np.arange(width) < counts[:, None]) * (1 if weights is None else rows(weights))
+        shares = shares / (size := shares.sum(1, float))[:, None]
+    x, censored = rows(groups.columns.x), others.get("right_censored")
+    events = np.ones_like(x) if censored is None else 1 - rows(censored)
+    return Stack(x, shares, events if model.marked else None, size)
+
+
+def _in_units(model: Model, stack: Stack) -> tuple[Units, Stack]:
+    """Each row about its own centre and at its own scale, so that one set of starts serves all."""
+    movable = any(each.shifts for each in model.parameters)
+    if model.log_prior or not Units.matter(model) or not (movable or model.scalable):
+        return Units(), stack
+    x = np.sort(stack.points[:, :: stack.points.shape[1] // 16 + 1])
+    low, centre, high = x[:, [x.shape[1] * i // 4 for i in (1, 2, 3)]].T
+    size = high / 2 - low / 2 if movable else np.abs(centre)
+    size = np.where(size > 0, size, x[:, -1] / 2 - x[:, 0] / 2)
+    exponent = np.frexp(size)[1].clip(-1000, 1000) * model.scalable
+    # A shift would round the data that a median or an end of the support has to equal.
+    shift = centre * (movable & ((not model.median and not model.reach) | (abs(centre) > 8 * size)))
+    points = (stack.points - shift[:, None]) * np.ldexp(1.0, -exponent)[:, None]
+    return Units(shift, exponent), replace(stack, points=points)
+
+
+@np.errstate(all="ignore")
+def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table) -> None:
+    units, stack = _in_units(model, stack)
+    surface = Surfaces(model, stack, {n: units.inward(model[n], v) for n, v in known.items()})
+    table.n[members], point, sure = stack.size, Values(), np.ones(len(members), bool)
+    status = np.full(len(members), "global" if model.unique else "best_found", "U10")
+    if model.iterated:
+        if any(np.ndim(end) for domain in surface.box for end in (domain.lo, domain.hi)):
+            return
+        search = _Search(surface)
+        point, sure = dict(zip(model.iterated, search.point.T, strict=True)), search.sure
+        for key in np.unique(search.heading[higher := sure & search.is_higher]):
+            name, box = model.iterated[abs(key) - 1], surface.box[abs(key) - 1]
+            runaway = Runaway(np.inf, {name: box.hi if key > 0 else box.lo})
+            rows, found = higher & (search.heading == key), search.value > -np.inf
+            where = f"as {movement(model, runaway, Units())}"
+            status[rows] = "local"
+            table.note[members[rows & found]] = (
+                f"a local maximum: the {model.goal} is higher {where}"
+            )
+            table.status[members[rows & ~found]] = "no_maximum"
+            table.note[members[rows & ~found]] = no_maximum(model, runaway, Units())
+        sure = sure & (search.value > -np.inf)
+    estimate, accurate = audited(surface, point, list(range(len(point))), [], model.median)
+    params = []
+    for each in model.unknowns:
+        params.append(each.wrapped(units.outward(each, estimate.params[each.name])))
+        accurate = accurate & each.domain.contains(params[-1])
+    rows = members[sure := sure & accurate]
+    events = 1 if stack.events is None else stack.averaged(stack.events)
+    table.params[rows], table.status[rows] = (
+        np.stack(np.broadcast_arrays(*params), 1)[sure],
+        status[sure],
+    )
+    table.loglik[rows] = (stack.size * (estimate.mean_loglik - events * units.exponent * log(2)))[
+        sure
+    ]
+    table.kinked[rows] = model.median and not model.log_prior
+    places = [[p.name for p in model.unknowns].index(name) for name in estimate.smooth]
+    for j, name in enumerate(estimate.smooth):
+        errors = units.stretch(model[name], estimate.deviations[..., j]) / np.sqrt(stack.size)
+        table.stderr[rows, places[j]] = errors[sure]
+    shape = (len(members), len(places), len(places))
+    table.correlations[np.ix_(rows, places, places)] = np.broadcast_to(
+        estimate.correlations, shape
+    )[sure]
+
+
+class _Search:
+    """For each row: the highest maximum, and the highest ascent that is seen to have no end.
+
+    `heading` is the place, from 1, of the unknown that ran away, with the sign of its direction.
+    """
+
+    def __init__(self, surface: Surfaces) -> None:
+        count, size, self.surface = len(surface.sample.size), len(surface.box), surface
+        self.point, self.heading = np.full((count, size), np.nan), np.zeros(count, int)
+        self.value, self.beyond, self.lost = np.full((3, count), -np.inf)
+        self.mixed, rows = np.zeros(count, bool), np.arange(count)
+        trials = self._trials()
+        if surface.model.unique:
+            self._climb(rows, trials[0])
+            rows = rows[~self.sure]
+        if len(rows):
+            part = surface.rows(rows)
+            order = np.argsort([-part.level(each[rows]) for each in trials], 0, kind="stable")
+            best = np.take_along_axis(trials[:, rows], order[:, :, None], 0)
+            # The first starts are far apart in the ranking, so that other hills show.
+            first = [0, len(best) // 8, len(best) // 3][:FIRST_CLIMBS]
+            for rank in first:
+                self._climb(rows, best[rank])
+            again = self.mixed[rows] | ~self.sure[rows] | (size == 1 and self._may_have_hills)
+            for rank in [r for r in range(min(CLIMBS, len(best))) if r not in first]:
+                self._climb(rows[again], best[rank][again])
+
+    @property
+    def _may_have_hills(self) -> bool:
+        """A location alone may have a maximum at each cluster of data."""
+        model = self.surface.model
+        return not model.unique and model[model.iterated[0]].shifts
+
+    @property
+    def is_higher(self) -> Any:
+        return self.beyond > self.value + TIE
+
+    @property
+    def sure(self) -> Any:
+        """Whether something was found, and no ascent that stayed in doubt went higher."""
+        top = np.fmax(self.value, self.beyond)
+        return (top > -np.inf) & (self.lost <= top + 1e-9)
+
+    def _trials(self) -> Any:
+        """By trial, row and unknown. A location is tried at each row's own observations."""
+        surface, model, x = self.surface, self.surface.model, self.surface.sample.points
+        pooled, rng = np.sort(x.ravel()[:: x.size // 500 + 1]), np.random.default_rng(0)
+        known = {name: np.median(value) for name, value in surface.known.items()}
+        axes = [
+            trials_for(model, model[n], d, pooled, known)
+            for n, d in zip(model.iterated, surface.box, strict=True)
+        ]
+        count = TRIALS * len(axes) if len(axes) > 1 else min(max(x.shape[1], 24), 64)
+        trials = np.empty((count, len(x), len(axes)))
+        for j, (name, axis) in enumerate(zip(model.iterated, axes, strict=True)):
+            levels = np.append(0.5, rng.permutation(np.linspace(0, 1, count - 1)))
+            free = model[name].shifts and not (model[name].periodic or model.reach)
+            values = np.sort(x) if free else axis[None]
+            trials[:, :, j] = values[:, np.round(levels * (values.shape[1] - 1)).astype(int)].T
+        return trials
+
+    def _climb(self, rows: Any, starts: Any) -> None:
+        if not len(rows):
+            return
+        every = len(rows) == len(self.value)
+        ascents = Ascents(self.surface if every else self.surface.rows(rows), starts, False)
+        going, heading = np.flatnonzero(ascents.value > -np.inf), np.zeros(len(rows), int)
+        for _ in range(ITERATIONS):
+            if not len(going):
+                break
+            going = ascents.advance(going)
+            heading[going] = _heading(ascents, going)
+            going = going[heading[going] == 0]
+        value, ended = ascents.value, ascents.converged
+        before = np.fmax(self.value[rows], self.beyond[rows])
+        level = np.where(
+            heading != 0, self.beyond[rows] > -np.inf, abs(value - self.value[rows]) < 1e-9
+        )
+        self.mixed[rows] |= (before > -np.inf) & (value > -np.inf) & ~level
+        better = ended & (value > self.value[rows])
+        self.point[rows[better]] = ascents.place(slice(None), ascents.u)[0][better]
+        self.value[rows[better]] = value[better]
+        # What is left of the rise to an asymptote is the gain of one more step.
+        limit = value + np.abs(ascents.gradient).max(1)
+        further = (heading != 0) & (limit > self.beyond[rows])
+        self.beyond[rows[further]], self.heading[rows[further]] = limit[further], heading[further]
+        lost = ~ended & (heading == 0)
+        self.lost[rows[lost]] = np.fmax(self.lost[rows], value)[lost]
+
+
+def _heading(ascents: Ascents, rows: Any) -> Any:
+    """Where an ascent nears its limit as 1/θ does, far out: Newton's step there is one e-fold.
+
+    No term that falls more slowly is left to turn it back.
+    """
+    heading, u = np.zeros(len(rows), int), ascents.u[rows]
+    far = np.flatnonzero((np.abs(u) * ~ascents.linear).max(1) > 7)
+    if len(far):
+        curvature, axes = np.linalg.eigh(-ascents.hessian[rows[far]])
+        pull = (axes * ascents.gradient[rows[far], :, None]).sum(1)
+        step = (axes * (pull / curvature)[:, None, :]).sum(2) * np.sign(u[far])
+        j = (np.abs(u[far]) * ~ascents.linear).argmax(1)
+        side = np.sign(u[far, j]).astype(int)
+        ends = np.array([[d.lo_closed, d.hi_closed] for d in ascents.surface.box])
+        level = (curvature > 0).all(1) & ((pull**2 / curvature).sum(1) < 1e-2)
+        open_end = ~ends[j, (side + 1) // 2]
+        heading[far] = (
+            (j + 1) * side * (level & open_end & (abs(step[np.arange(len(j)), j] - 1) < 0.03))
+        )
+    return heading

@@ -1,0 +1,137 @@
+"""Many groups at once, against SciPy and against each group's own fit."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import derived
+from pytest import approx
+from scipy import stats
+
+import symdens as sd
+
+BURR = sd.Family(
+    "a*b*x^(a - 1)/(1 + x^a)^(b + 1)", support="positive", params={"a": "positive", "b": "positive"}
+)
+CASES = [
+    ("normal", stats.norm(1e9, 2)),
+    ("gamma", stats.gamma(2, scale=1e-30)),
+    ("beta", stats.beta(2, 3)),
+    ("weibull", stats.weibull_min(1.5, scale=400)),
+    ("logistic", stats.logistic(-50, 3)),
+    ("cauchy", stats.cauchy(3, 2)),
+    ("student_t", stats.t(4)),
+    ("laplace", stats.laplace(2)),
+    ("pareto", stats.pareto(3, scale=2)),
+    ("von_mises", stats.vonmises(2, 3)),
+    ("negative_binomial", stats.nbinom(4, 0.6)),
+    (BURR, stats.burr12(2, 3)),
+]
+
+
+def assert_each_alone(d, fits, parts, **known):
+    for i, (x, options) in enumerate(parts):
+        try:
+            alone = d.fit(x, **options, **known)
+        except sd.NoSolutionError:
+            assert fits.status[i] == "no_maximum" and np.isnan(fits.loglik[i]) and fits.note[i]
+            continue
+        assert (fits.status[i], fits.n[i]) == (alone.status, approx(alone.n))
+        assert fits.loglik[i] == approx(alone.loglik, rel=1e-10)
+        assert fits.cov[i] == approx(
+            alone.cov, rel=1e-6, abs=1e-9 * np.nanmax(alone.cov), nan_ok=True
+        )
+        for name, value in alone.params.items():
+            assert fits.params[name][i] == approx(value, rel=1e-10, abs=1e-11 * abs(value) ** 0)
+
+
+@pytest.mark.parametrize(("family", "law"), CASES, ids=lambda each: getattr(each, "name", each))
+def test_ragged_weighted_groups_match_their_own_fits(family, law):
+    rng = np.random.default_rng(1)
+    x, by, w = (
+        law.rvs(400, rng),
+        rng.choice(8, 400, p=np.arange(2, 10) / 44),
+        rng.integers(1, 4, 400),
+    )
+    fits = derived(family).fit(x, by=by, weights=w)
+    assert_each_alone(
+        derived(family), fits, [(x[by == i], {"weights": w[by == i]}) for i in range(8)]
+    )
+
+
+@pytest.mark.parametrize("family", ["normal", "gamma", "gumbel", "cauchy", BURR])
+def test_ordinary_groups_need_no_fit_of_their_own(family):
+    fits = derived(family).fit(stats.lognorm(0.5).rvs((300, 30), np.random.default_rng(0)), axis=1)
+    assert not fits._table.alone and np.isfinite(fits.loglik).all()
+
+
+def test_a_location_with_many_maxima_gets_the_highest():
+    x, grid = (
+        stats.cauchy(0, 20).rvs((200, 5), np.random.default_rng(0)),
+        np.linspace(-0.5, 0.5, 2001),
+    )
+    fits = derived("cauchy", "gamma").fit(x, axis=1, gamma=0.1)
+    trials = (x[:, :, None] + grid).reshape(200, -1, 1)
+    assert (fits.loglik >= stats.cauchy.logpdf(x[:, None], trials, 0.1).sum(2).max(1) - 1e-9).all()
+
+
+def test_any_axis_keeps_the_shape_of_the_rest():
+    x = np.random.default_rng(0).normal(size=(3, 20, 4))
+    fits = derived("normal").fit(x, axis=1, weights=np.arange(20))
+    assert fits.params["mu"] == approx(np.average(x, 1, np.arange(20)))
+    assert fits.cov.shape == (3, 4, 2, 2) and fits[2, 1].params["mu"] == approx(
+        fits.params["mu"][2, 1]
+    )
+    x[1, 7, 2] = np.nan
+    with pytest.raises(sd.DataError, match=r"data\[1, 7, 2\] is missing"):
+        derived("normal").fit(x, axis=1)
+    fits = derived("normal").fit(x, axis=-2, nan_policy="omit")
+    assert fits.params["sigma"] == approx(np.nanstd(x, 1)) and fits.omitted == 1
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series, pd.Categorical])
+def test_groups_come_in_the_order_of_their_labels(kind):
+    fits = derived("exponential").fit([1, 10, 3, 30, 5], by=kind(["é", "b", "é", "b", "Z"]))
+    assert list(fits) == ["Z", "b", "é"] and fits.params["lambda"] == approx([1 / 5, 1 / 20, 1 / 2])
+    assert pickle.loads(pickle.dumps(fits))["b"].params == {"lambda": 0.05}
+
+
+def test_a_group_with_no_answer_harms_no_other():
+    x, by = [1, 2, 4, 3, 3, 3, None, 7], ["a", "a", "a", "b", "b", "b", "c", None]
+    fits = derived("gamma").fit(x, by=by, nan_policy="omit")
+    assert fits.status.tolist() == ["global", "no_maximum", "no_data"] and fits.omitted == 2
+    expected = [stats.gamma.fit([1, 2, 4], floc=0)[0], np.nan, np.nan]
+    assert fits.params["alpha"] == approx(expected, nan_ok=True)
+    assert fits.aic[0] == approx(4 - 2 * fits.loglik[0])
+
+
+def test_likelihoods_that_level_off_are_told_together():
+    x = stats.poisson(5).rvs((200, 30), np.random.default_rng(0))
+    fits = derived("negative_binomial").fit(x, axis=1)
+    assert ((fits.status == "no_maximum") == (x.var(1) <= x.mean(1) + 1e-12)).all()
+
+
+def test_modes_and_vectors_have_groups_too():
+    x = np.random.default_rng(0).poisson(3, (5, 7))
+    modes = sd.derive_map("poisson").fit(x, axis=1, alpha_0=2, beta_0=3)
+    assert modes.params["lambda"] == approx((x.sum(1) + 1) / 10)
+    rows = np.random.default_rng(0).normal(size=(20, 2))
+    fits = derived("multivariate_normal").fit(rows, by=np.arange(20) % 2)
+    assert fits.params["Sigma"][1] == approx(np.cov(rows[1::2].T, bias=True))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"by": [1, 2]}, "one label for each"),
+        ({"by": ["a", float("nan"), "a"]}, r"by\[1\] is missing"),
+        ({"by": ["a", 1, "a"]}, "cannot be sorted"),
+        ({"by": [2, 1, 1], "axis": 0}, "Pass one"),
+        ({"by": [2, 1, 1]}, r"data\[0\] is -1"),
+        ({"axis": 1}, "no axis 1"),
+    ],
+)
+def test_faults_are_named(options, words):
+    with pytest.raises(sd.DataError, match=words):
+        derived("gamma").fit([-1, 2, 3], **options)
