@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import islice
 from math import nan, sqrt
 from typing import Any
 
@@ -11,6 +13,8 @@ from .arithmetic import FLOAT, Values, arguments
 from .distribution import Distribution
 from .model import Model
 from .profile import Profile
+
+SIDES = (-1, 1)
 
 
 class _LostError(Exception):
@@ -32,26 +36,31 @@ def calibrated(model: Model, known: Values, fitted: Distribution) -> list[str]:
     return [name for name in model.regular if not (steep and name in arguments(model.support))]
 
 
-def end(profile: Profile, name: str, side: int, drop: float) -> float:
-    """Where the profile has fallen by `drop`, below (−1) or above (1) the estimate.
+def ends(profile: Profile, names: Sequence[str], drop: float) -> dict[str, list[float]]:
+    """For each unknown, the outermost values at which its profile has fallen by `drop`.
 
-    It is the end of the range if it never does, and NaN if it first rises above the estimate.
+    One is the end of the range if it never does, and NaN if it first rises above the estimate.
     """
-    try:
-        found = _crossing(profile, name, float(profile.found.params[name]), side, drop)
-        hills = np.sort(_hills(profile, name, drop))[::-side]
-        for value in hills[side * (hills - found) > 0]:
-            if profile.at(name, value, -drop) > -drop:
-                return _crossing(profile, name, value, side, drop)
-    except _LostError:
-        return nan
+    best = profile.found.params
+    found = {
+        n: [_crossing(profile, n, float(best[n]), side, drop) for side in SIDES] for n in names
+    }
+    for name in names:
+        hills = np.unique(_hills(profile, name, drop))
+        for i, side in enumerate(SIDES):
+            beyond = hills[side * (hills - found[name][i]) > 0][::-side]
+            for value in islice((v for v in beyond if profile.at(name, v, -drop) > -drop), 1):
+                found[name][i] = _crossing(profile, name, value, side, drop)
     return found
 
 
 def _hills(profile: Profile, name: str, drop: float) -> list[float]:
-    """Where the profile may rise again: at a cluster of data, or another value of an integer."""
-    model, x, found = profile.model, profile.sketch, list[float]()
-    if model[name].shifts and not (model.unique or model.reach or model[name].periodic):
+    """Where the profile may rise again: on another's path, at data, or at another integer."""
+    model, x = profile.model, profile.sketch
+    if model[name].periodic:
+        return []
+    found = [t.point[name] for t in profile.visited if name in t.point and t.height > 0.01 - drop]
+    if model[name].shifts and not (model.unique or model.reach):
         found += list(x[1:] / 2 + x[:-1] / 2)[:: 1 if profile.size < 32 else 4]
     for other in (n for n in model.iterated if n != name and model[n].domain.integer):
         for side in (-1, 1):
@@ -91,17 +100,19 @@ def _crossing(profile: Profile, name: str, inner: float, side: int, drop: float)
 
     start = float(np.nan_to_num(ruler.place(np.float64(inner)), posinf=0, neginf=0))
     step = first_step(profile, name, drop)
-    while inner != limit:
-        outer = float(ruler.value(start + side * step))
-        outer = outer if side * (limit - outer) > 0 else limit
-        if outer == limit and not ruler.domain.contains(limit):
-            break
-        if excess(outer) >= 0:
-            least = 0.1 if ruler.domain.integer else 1e-14 * min(abs(inner), abs(outer - inner))
-            return float(
-                brentq(excess, inner, outer, xtol=least * np.exp(-step) + 5e-324, maxiter=999)
-            )
-        if step > 12 and abs(seen[outer] - seen[inner]) < -1e-3 * seen[outer]:
-            break  # it has levelled off
-        inner, step = outer, 2 * step
+    try:
+        while inner != limit:
+            outer = float(ruler.value(start + side * step))
+            outer = outer if side * (limit - outer) > 0 else limit
+            if outer == limit and not ruler.domain.contains(limit):
+                break
+            if excess(outer) >= 0:
+                least = 1e-14 * np.exp(-step) * min(abs(inner), abs(outer - inner)) + 5e-324
+                least = 0.1 if ruler.domain.integer else least
+                return float(brentq(excess, inner, outer, xtol=least, maxiter=999))
+            if step > 12 and abs(seen[outer] - seen[inner]) < -1e-3 * seen[outer]:
+                break  # it has levelled off
+            inner, step = outer, 2 * step
+    except _LostError:
+        return nan
     return float(limit)

@@ -55,6 +55,7 @@ class Profile:
         many = self.model.terms and len(surface.sample.points) > FEW
         self.quick = Heights(surface, found, self._condensed(FLOAT)) if many else self.whole
         self._paths: dict[str, list[Top]] = {name: [] for name in self.rulers}
+        self.visited: list[Top] = []
         self._trusted = {name: [value] for name, value in found.params.items()}
 
     def _ruler(self, name: str) -> Ruler:
@@ -176,6 +177,7 @@ class Profile:
                 top = self._maximum(self.whole, order, held, [top.point])
         if top.noise > enough(top.height):
             top = self._maximum(self._precise(top.point), order, held, [top.point, *starts])
+        self.visited.append(top)
         if top.firm:
             self._paths[name].append(top)
         return top

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
 from .arithmetic import FLOAT, Values
-from .confidence import calibrated, end
+from .confidence import calibrated, ends
 from .data import as_floats, checked
 from .density import distribution
 from .distribution import Distribution
@@ -152,6 +152,7 @@ class ScalarDetails:
         model, units = self.model, self.units
         reach = FLOAT.call(model.reach or model.support, self.known)
         sample = checked(data.sample(), reach, model.label, model.variable)
+        sample = sample.tallied() if reach.integer and sample.weights is None else sample
         known = {name: units.inward(model[name], value) for name, value in self.known.items()}
         return Profile(Surface(model, units.view(sample), known), self.found, rough)
 
@@ -164,21 +165,18 @@ class ScalarDetails:
 
     @np.errstate(all="ignore")
     def calibrated(self) -> list[str]:
-        values = {
-            p.name: self.units.outward(p, self.found.params[p.name]) for p in self.model.unknowns
-        }
         if not self.model.reach:
             return list(self.model.regular)
-        return calibrated(self.model, self.known, self.distribution(values | self.known))
+        best = {n: self.units.outward(self.model[n], v) for n, v in self.found.params.items()}
+        return calibrated(self.model, self.known, self.distribution(best | self.known))
 
     @np.errstate(all="ignore")
-    def interval(self, data: Observed, drop: float) -> dict[str, tuple[Any, Any]]:
-        profile, regular, found = self.profiler(data), self.calibrated(), {}
-        for p in self.model.unknowns:
-            ends = (end(profile, p.name, s, drop) if p.name in regular else nan for s in (-1, 1))
-            low, high = (float(self.units.outward(p, each)) for each in ends)
-            found[p.label] = low, high
-        return found
+    def interval(self, data: Observed, drop: float) -> dict[str, Any]:
+        found = ends(self.profiler(data), self.calibrated(), drop)
+        return {
+            p.label: tuple(float(self.units.outward(p, e)) for e in found.get(p.name, [nan, nan]))
+            for p in self.model.unknowns
+        }
 
     @cached_property
     @np.errstate(all="ignore")

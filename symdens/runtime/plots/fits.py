@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from ..confidence import end, first_step
+from ..confidence import SIDES, ends, first_step
 from ..errors import NoSolutionError, SymdensError
 from ..model import Parameter
 from ..profile import Profile
@@ -50,16 +50,13 @@ def _details(fit: Fit) -> ScalarDetails:
 def _view(details: ScalarDetails, profile: Profile, p: Parameter, drop: float) -> View:
     """In the caller's units, as far as the profile has fallen by `drop`, or has levelled off."""
     ruler, best = profile.rulers[p.name], profile.found.params[p.name]
-    ends = []
-    for side in (-1, 1):
-        found = end(profile, p.name, side, drop)
-        if not np.isfinite(found):
-            steps = 2 if np.isnan(found) else 4
-            found = ruler.value(side * steps * first_step(profile, p.name, drop))
-        ends.append(found)
-    if ends[0] == ends[1]:
-        ends = [best - ruler.unit, best + ruler.unit]
-    lo, hi, best = (float(details.units.outward(p, each)) for each in (*ends, best))
+    found = ends(profile, [p.name], drop)[p.name]
+    for i in np.flatnonzero(~np.isfinite(found)):
+        steps = SIDES[i] * (2 if np.isnan(found[i]) else 4)
+        found[i] = ruler.value(steps * first_step(profile, p.name, drop))
+    if found[0] == found[1]:
+        found = [best - ruler.unit, best + ruler.unit]
+    lo, hi, best = (float(details.units.outward(p, each)) for each in (*found, best))
     if ruler.domain.integer:
         return View(np.floor(lo) - 1, np.ceil(hi) + 1, integer=True)
     return View(lo, hi, log=lo > 0 and hi > 8 * best)
@@ -73,9 +70,9 @@ def _likelihood(fit: Fit, name: str | None = None, level: float = 0.95) -> list[
     alone, scalloped = len(model.unknowns) == 1, any(p.domain.integer for p in model.unknowns)
 
     def panel(p: Parameter, ax: Any) -> None:
-        view = _view(details, profile, p, max(4.5, 1.5 * drop))
+        view = _view(details, profile, p, depth := max(4.5, 1.5 * drop))
         best = float(units.outward(p, details.found.params[p.name]))
-        x = view.grid(120 if alone or scalloped else 30)
+        x = view.grid(120 if alone or (scalloped and len(model.unknowns) == 2) else 30)
         if not view.integer:  # more where the peak is, and at each side of a cliff
             near = np.outer([view.lo - best, view.hi - best], [1e-6, 0.03, 0.08, 0.15, 0.3])
             x = np.unique(np.concatenate([x, [best], best + near.ravel()]))
@@ -88,7 +85,9 @@ def _likelihood(fit: Fit, name: str | None = None, level: float = 0.95) -> list[
             cut = f"{100 * level:g}% interval"
             ax.axhline(-drop, color=INK, linestyle="--", linewidth=0.8, label=cut)
         view.apply(ax)
-        ax.set_ylim(-max(4.5, 1.5 * drop), 0.5 + min(np.nanmax(y, initial=0), 10))
+        # The next integers may lie far lower, and still have to show.
+        floor = min(-depth, 1.1 * np.nanmin(y, initial=0) if view.stems else 0)
+        ax.set_ylim(floor, -floor / 9 + min(np.nanmax(y, initial=0), 10))
         finish(ax, p.label, f"relative log-{model.goal}", model.name)
 
     return [partial(panel, p) for p in unknowns]
