@@ -150,6 +150,19 @@ def test_likelihood_contours_lie_at_the_levels_of_chi_squared(family, law):
     assert falls == approx(stats.chi2.ppf(0.95, 2) / 2, abs=0.15)
 
 
+def test_a_contour_follows_a_thin_ridge():
+    fit = derived("gamma").fit(x := 100 + X)
+    where = drawn(fit, "contour").collections[0].get_paths()[1].vertices
+    falls = fit.loglik - stats.gamma.logpdf(x, where[:, :1], scale=1 / where[:, 1:]).sum(1)
+    assert falls == approx(stats.chi2.ppf(0.95, 2) / 2, abs=0.15) and len(where) > 80
+
+
+def test_no_likelihood_is_drawn_where_the_prior_is_zero():
+    x, y = curve(drawn(inferred("poisson", **{"lambda": "uniform(a=1, b=4)"}).fit([5, 6])), "like")
+    assert (x > 4).any() and np.isnan(y[x > 4]).all()
+    assert proportional(y[inside := (x > 1) & (x < 4)], (x**11 * np.exp(-2 * x))[inside])
+
+
 def test_prior_likelihood_and_posterior():
     posterior = inferred("exponential", **{"lambda": "gamma"}).fit(X, alpha_0=9, beta_0=12)
     ax = drawn(posterior)
@@ -157,7 +170,8 @@ def test_prior_likelihood_and_posterior():
         x, y = curve(ax, label)
         assert y == approx(stats.gamma.pdf(x, shape, scale=1 / rate))
     x, y = curve(ax, "likelihood")
-    assert proportional(y, (x > 0) * x**7 * np.exp(-x * X.sum())) and x[0] < 7 / X.sum() < x[-1]
+    assert proportional(y[x > 0], (x**7 * np.exp(-x * X.sum()))[x > 0])
+    assert x[0] < 7 / X.sum() < x[-1]
     x, y = curve(drawn(posterior, "predictive"), "predictive")
     assert y == approx(stats.lomax.pdf(x, 16, scale=12 + X.sum()))
 

@@ -140,10 +140,10 @@ class Profile:
         return heights
 
     def plane(self, first: str, xs: Any, second: str, ys: Any) -> Any:
-        """The heights on a grid of the only two unknowns; the second is `movable`."""
+        """The heights for the only two unknowns, with a row of `ys` for each of the `xs`."""
         rows = []
-        for x in xs:
-            point, row = {first: np.full(len(ys), x), second: ys}, np.full(len(ys), -inf)
+        for x, y in zip(xs, ys, strict=True):
+            point, row = {first: np.full(len(y), x), second: y}, np.full(len(y), -inf)
             for order in self.ways(first, x):
                 row, noise = self.quick(point, order)
                 if (again := (noise > self.tolerance) & ~(row + noise < -50)).any():

@@ -46,7 +46,7 @@ def draw(
 
 def is_one(ax: Any) -> bool:
     """Whether the caller passed a single Axes."""
-    return hasattr(ax, "plot")
+    return all(hasattr(each, "plot") for each in np.ravel(ax)) and np.size(ax) == 1
 
 
 def _axes(ax: Any, count: int) -> list[Any]:

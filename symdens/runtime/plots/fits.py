@@ -18,6 +18,7 @@ from ..unknowns import one_of, tails
 from . import laws
 from .canvas import INK, Kind, Panel, draw, finish, is_one
 from .marks import View
+from .plane import limit, mesh
 
 REGIONS = (0.99, 0.95, 0.8, 0.5)
 
@@ -108,16 +109,20 @@ def _contour(fit: Fit, data: Any = None) -> list[Panel]:
     # An unknown that a median estimates can only be held at one value at a time.
     across, up = sorted(model.unknowns, key=lambda p: p.name in profile.movable)
     views = [_view(details, profile, p, 5.5) for p in (across, up)]
-    x, y = (view.grid(61) for view in views)
-    z = profile.plane(across.name, units.inward(across, x), up.name, units.inward(up, y))
+
+    def level(x: Any, y: Any) -> Any:
+        return profile.plane(
+            across.name, units.inward(across, x[:, 0]), up.name, units.inward(up, y)
+        )
+
+    x, y, z = mesh(views, level, 61)
 
     def panel(ax: Any) -> None:
         levels = {float(np.log1p(-share)): f"{share:.0%}" for share in REGIONS}
-        lines = ax.contour(x, y, np.fmax(z.T, -1e3), levels=list(levels), linestyles="-")
+        lines = ax.contour(x, y, np.fmax(z, -1e3), levels=list(levels), linestyles="-")
         best = [units.outward(p, details.found.params[p.name]) for p in (across, up)]
         ax.plot(*best, "o", color="black", markersize=4)
-        ax.set(xscale="log" if views[0].log else "linear")
-        ax.set(yscale="log" if views[1].log else "linear")
+        limit(ax, views)
         ax.clabel(lines, fmt=levels, fontsize="x-small", inline=False, colors="black")
         finish(ax, across.label, up.label, f"{model.goal.capitalize()} regions: {model.name}")
 

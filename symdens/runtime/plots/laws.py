@@ -17,9 +17,9 @@ from ..interval import Interval
 from ..sample import Sample
 from .canvas import GREY, INK, Panel, draw, finish
 from .marks import Drawn, Points, View, curve, frame, histogram, line
+from .plane import contours, mesh, scatter
 
 DOTS = 300  # in a Q–Q plot
-SCATTER = 1500
 ENTRIES = 6  # of an array, unless the caller chooses
 DRAWS = 100_000
 
@@ -160,26 +160,6 @@ def _compress(ax: Any, quartiles: Any, ends: Any) -> None:
         axis.set_ticks(ticks, [f"{t:.12g}" if centre else f"{t:.4g}" for t in ticks])
 
 
-def scatter(ax: Any, rows: Any, weights: Any = None) -> None:
-    """A seeded choice of many rows. The area of a dot is its weight."""
-    some = np.random.default_rng(0).choice(len(rows), min(len(rows), SCATTER), replace=False)
-    sizes = 5 if weights is None else 5 * weights[some] / weights[some].mean()
-    ax.scatter(*rows[some].T, s=sizes, color=INK, alpha=0.5, linewidths=0)
-
-
-def contours(ax: Any, views: Any, density: Callable[[Any, Any], Any], size: int = 100) -> None:
-    """Evenly spaced levels of a density in the plane."""
-    x, y = np.meshgrid(*(view.grid(size) for view in views))
-    z = views[0].height(x, views[1].height(y, density(x, y)))
-    z = np.where(np.isfinite(z), z, np.nan)
-    rim = np.nanmax(z) > 2 * np.nanmax(z[2:-2, 2:-2], initial=0) > 0  # a pole
-    if top := np.nanmax(z[2:-2, 2:-2] if rim else z):
-        levels = top * np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9])
-        ax.contour(x, y, z, levels=levels, linewidths=1.2)
-    ax.set(xscale="log" if views[0].log else "linear", yscale="log" if views[1].log else "linear")
-    ax.set(xlim=(views[0].lo, views[0].hi), ylim=(views[1].lo, views[1].hi))
-
-
 def _contour(shown: Shown, data: Any = None) -> list[Panel]:
     law, sample = shown.law, shown.beside(data).sample
     simplex = shape_of(law) == (3,) and law.support.total is not None
@@ -191,21 +171,22 @@ def _contour(shown: Shown, data: Any = None) -> list[Panel]:
     rows = sample.points if sample else law.rvs(4000, 0)
     support: Interval = law.support.interval
     views = [View.of([Points(column)], support) for column in rows.T[:2]]
-    views = [v if v.log else widened(v, 0.15, support) for v in views]
+    views = [v if v.log else _widened(v, 0.15, support) for v in views]
 
-    def density(x: Any, y: Any) -> Any:
-        return law.pdf(np.stack([x, y, 1 - x - y] if simplex else [x, y], -1))
+    def level(x: Any, y: Any) -> Any:
+        return law.logpdf(np.stack([x, y, 1 - x - y] if simplex else [x, y], -1))
 
     def panel(ax: Any) -> None:
         if sample:
             scatter(ax, rows[:, :2], sample.weights)
-        contours(ax, views, density)
+        x, y, z = mesh(views, level, 100)
+        contours(ax, views, x, y, np.exp(z))
         finish(ax, f"{shown.variable}[0]", f"{shown.variable}[1]", shown.title)
 
     return [panel]
 
 
-def widened(view: View, share: float, support: Interval) -> View:
+def _widened(view: View, share: float, support: Interval) -> View:
     room = share * (view.hi - view.lo)
     return replace(view, lo=max(view.lo - room, support.lo), hi=min(view.hi + room, support.hi))
 

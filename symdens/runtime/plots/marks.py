@@ -170,7 +170,7 @@ def histogram(ax: Any, points: Points, view: View) -> float:
     bulk = points.ppf(np.array([0.25, 0.75]))
     width = 2 * view.widths(bulk)[0] / np.cbrt(points.n)  # Freedman and Diaconis
     count = view.widths(np.array([view.lo, view.hi]))[0] / width
-    edges = view.edges(int(np.clip(np.fmax(count, np.sqrt(points.n)), 5, 80)))
+    edges = view.edges(int(np.clip(np.clip(count, root := np.sqrt(points.n), 4 * root), 5, 80)))
     shares = points.shares(edges)
     outside = round((1 - shares.sum()) * points.n)
     label = f"data, N = {points.n:,}" + f" ({outside:,} out of view)" * (outside > 0)

@@ -22,6 +22,7 @@ from ..unknowns import one_of
 from . import laws
 from .canvas import Panel, draw, finish
 from .marks import Drawn, View, crest, curve, frame, line
+from .plane import contours, mesh
 
 Level = Callable[[Any], Any]
 ROOM = 4  # widths of the posterior, by which the view may grow on each side
@@ -134,7 +135,9 @@ def _posterior(posterior: Any, name: str | None = None, entries: Any = None) -> 
             shape = scaled(improper(x) + np.log(view.height(x, 1.0)), 0.5)
             line(ax, x, shape, view, f"improper prior{where} (scaled)", **PRIOR)
         if likelihood:
-            line(ax, x, scaled(likelihood(x), 1), view, f"likelihood{where} (scaled)", **LIKELIHOOD)
+            # Where the prior is 0, the likelihood is not known to be.
+            shape = scaled(np.where(support.contains(x), likelihood(x), np.nan), 1)
+            line(ax, x, shape, view, f"likelihood{where} (scaled)", **LIKELIHOOD)
         line(ax, x, y, view, f"posterior{drawn}, N = {posterior.n:,}", color="C0")
         frame(ax, view, [1.15 * top, min(max(heights, default=0), 3 * top)])
         finish(ax, label, view.measure, model.name)
@@ -211,11 +214,12 @@ def _contour(posterior: Any) -> list[Panel]:
             'A contour needs two real unknowns. Use the picture "posterior" for each of them.'
         )
 
-    def density(x: Any, y: Any) -> Any:
-        return posterior.pdf(**{unknowns[0].name: x, unknowns[1].name: y})
+    def level(x: Any, y: Any) -> Any:
+        return posterior.logpdf(**{unknowns[0].name: x, unknowns[1].name: y})
 
     def panel(ax: Any) -> None:
-        laws.contours(ax, [View.of([law], law.support) for law in both], density, 60)
+        x, y, z = mesh(views := [View.of([law], law.support) for law in both], level, 60)
+        contours(ax, views, x, y, np.exp(z))
         title = f"Joint posterior: {posterior._model.name}"
         finish(ax, unknowns[0].label, unknowns[1].label, title)
 

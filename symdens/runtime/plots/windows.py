@@ -14,6 +14,7 @@ from ..parzen.estimate import Parzen, smooth
 from . import laws
 from .canvas import INK, Panel, draw, finish
 from .marks import Points, View, frame, histogram, line
+from .plane import contours, scatter
 
 FACTORS = (1 / 3, 1, 3)
 RUG = 200  # observations that each get a tick
@@ -88,8 +89,9 @@ def _curves(estimate: Parzen, j: int, widths: list[float], ax: Any) -> None:
 def _plane(estimate: Parzen, axes: list[int], h: Any, usual: Any, ax: Any) -> None:
     windows, pair = estimate._windows, _with(estimate, axes, h[axes])
     views = [_view(estimate, j, Points(windows.data[j], windows.weights), usual[j]) for j in axes]
-    laws.scatter(ax, windows.data[axes].T, windows.weights)
-    laws.contours(ax, views, lambda x, y: pair.pdf(np.stack([x, y], -1)), 128)
+    scatter(ax, windows.data[axes].T, windows.weights)
+    x, y = np.meshgrid(*(view.grid(128) for view in views))
+    contours(ax, views, x, y, pair.pdf(np.stack([x, y], -1)))
     text = ", ".join(dict.fromkeys(f"{each:.3g}" for each in h[axes]))
     finish(ax, f"x[{axes[0]}]", f"x[{axes[1]}]", f"h = {text}")
 
