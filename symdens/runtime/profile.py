@@ -50,6 +50,7 @@ class Profile:
         self.spread = float(high - low or np.ptp(self.sketch) or abs(low) or 1)
         self.rulers = {each.name: self._ruler(each.name) for each in self.model.unknowns}
         self._paths: dict[str, list[Top]] = {name: [] for name in self.rulers}
+        self.visited: list[Top] = []
         self.prepare()
 
     def prepare(self) -> None:
@@ -143,10 +144,10 @@ class Profile:
         return heights
 
     def plane(self, first: str, xs: Any, second: str, ys: Any) -> Any:
-        """The heights on a grid of the only two unknowns; the second is `movable`."""
+        """The heights for the only two unknowns, with a row of `ys` for each of the `xs`."""
         rows = []
-        for x in xs:
-            point, row = {first: np.full(len(ys), x), second: ys}, np.full(len(ys), -inf)
+        for x, y in zip(xs, ys, strict=True):
+            point, row = {first: np.full(len(y), x), second: y}, np.full(len(y), -inf)
             for order in self.ways(first, x):
                 row, noise = self.quick(point, order)
                 if (again := (noise > self.tolerance) & ~(row + noise < -50)).any():
@@ -180,6 +181,7 @@ class Profile:
                 top = self._maximum(self.whole, order, held, [top.point])
         if top.noise > enough(top.height):
             top = self._maximum(self._precise(top.point), order, held, [top.point, *starts])
+        self.visited.append(top)
         if top.firm:
             self._paths[name].append(top)
         return top
