@@ -38,31 +38,41 @@ class Axis:
         self._spectrum = cache(self._spectrum_for)
 
     @cached_property
-    def _distinct(self) -> tuple[Any, Any, float]:
-        """The gap before each distinct value, its weight, and the step to which they are rounded.
+    def _counted(self) -> Any:
+        """Which rows count in looking for ties: light ones in proportion to their weight."""
+        if (weights := self._weights).min() == weights.max():
+            return np.ones(len(weights), bool)
+        ordered = np.sort(weights)
+        usual = ordered[np.searchsorted(ordered.cumsum(), 0.5)]
+        return np.diff(np.floor(np.minimum(weights / usual, 1).cumsum() + 0.5), prepend=0) > 0
+
+    @cached_property
+    def _distinct(self) -> tuple[Any, Any, float, Any]:
+        """Each distinct value's gap and weight; the step of rounding; the gaps of those that count.
 
         A value that is tied far more often than its neighbours is an atom, not part of a density.
         It is cut down to their count. Ties at uneven gaps are copies, and count as weights.
         """
-        gaps = np.diff(self._x, prepend=-np.inf)
-        starts = np.flatnonzero(gaps > _noise(gaps[1:], self.unit))
-        counts, weights = (
-            np.diff(starts, append=len(self._x)),
-            np.add.reduceat(self._weights, starts),
-        )
-        gaps, padded = np.diff(self._x[starts], prepend=-np.inf) / self.unit, np.pad(counts, 1)
+        x, counted = self._x, self._counted
+        noise = _noise(np.diff(x[counted]), self.unit)
+        starts = np.flatnonzero(np.diff(x, prepend=-np.inf) > noise)
+        counts = np.diff(counted.cumsum()[np.append(starts[1:], len(x)) - 1], prepend=0)
+        x, weights, seen = x[starts], np.add.reduceat(self._weights, starts), np.flatnonzero(counts)
+        counts, gaps = counts[seen], np.diff(x[seen], prepend=-np.inf) / self.unit
+        padded = np.pad(counts, 1)
         beside = np.maximum(padded[:-2], padded[2:])
-        if len(starts) > 20 and (atoms := counts > 5 * beside + 20).any():
-            weights[atoms] *= beside[atoms] / counts[atoms]
+        if len(seen) > 20 and (atoms := counts > 5 * beside + 20).any():
+            weights[seen[atoms]] *= beside[atoms] / counts[atoms]
             counts = np.where(atoms, beside, counts)
-            self.n = max(self.n * counts.sum() / len(self._x), 2)
+            self.n = max(self.n * counts.sum() / counted.sum(), 2)
         step, weights = 0.0, weights / weights.sum()
         if _are_copies(gaps[1:], counts):
             self.n = max(1 / float(weights @ weights), 2.0)
-        elif counts.sum() > 1.5 * len(counts):
+        elif counts.sum() > 1.5 * len(counts) and len(counts) > 1:
             nearest = np.minimum(gaps, np.append(gaps[1:], np.inf))
             step = float(np.median(np.repeat(nearest, counts)))
-        return gaps, weights, step
+        every = gaps if len(seen) == len(x) else np.diff(x, prepend=-np.inf) / self.unit
+        return every, weights, step, gaps
 
     @property
     def least(self) -> float:
@@ -74,7 +84,7 @@ class Axis:
 
         Only near pairs matter, so a wide gap is shortened and an outlier costs nothing.
         """
-        gaps, weights, step = self._distinct
+        gaps, weights, step, _ = self._distinct
         gaps = np.minimum(gaps * (_BINS / widest), _LAGS + 2)
         alone = np.minimum(gaps, np.append(gaps[1:], np.inf)) > _LAGS
         places = np.where(alone, 0, gaps).cumsum()
@@ -110,8 +120,8 @@ class Axis:
     def narrowest(self) -> float:
         """A bandwidth well below that of the densest tenth of the distinct values."""
         places, tenth = (
-            np.minimum(self._distinct[0][1:], 1e3).cumsum(),
-            len(self._distinct[0]) // 10,
+            np.minimum(self._distinct[3][1:], 1e3).cumsum(),
+            len(self._distinct[3]) // 10,
         )
         span = (places[tenth:] - places[:-tenth]).min() if tenth >= 5 else 0.25
         return max(float(min(span, 0.25) * self.n**-0.2 / 2), self.least, 1e-12)
