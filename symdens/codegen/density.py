@@ -23,7 +23,8 @@ def write_support(writer: Writer, record: Record) -> None:
     """The density, where it is defined, and where it is not smooth."""
     family = record.family
     writer.range("support", "Where the density is defined.", family.support)
-    writer.value("log_density", "ln p(x).", at_closed_ends(record.log_density, family))
+    doc = f"ln {'phi' if record.method == 'parzen' else 'p'}({writer.print(writer.x)})."
+    writer.value("log_density", doc, at_closed_ends(record.log_density, family))
     if places := breaks(family):
         writer.listed("breaks", "Where the density has a kink.", places)
 

@@ -140,7 +140,8 @@ def _docstring(record: Record, statistics: Statistics) -> str:
         formulas = record.solved.multipliers.items() if record.solved else ()
         sections["Multipliers"] = [*starmap(shown, formulas)] or ["by Newton's method on the dual"]
     elif isinstance(record, Smoothing):
-        sections["Estimate"] = ["sum(p((x_k - x)/h))/(N*h^l), with the product of p over l axes"]
+        sections = {"Kernel": [shown(f"phi({x})", family.density), f"{x}: {family.support}"]}
+        sections["Estimate"] = ["sum(phi((x_k - x)/h))/(N*h^l), with phi's product over l axes"]
         sections["Results"] = [*starmap(shown, {**record.constants, **record.results}.items())]
     elif isinstance(record, Inference):
         laws = [f"{key}: {law}" for key, law in record.named.items()]
