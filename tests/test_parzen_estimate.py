@@ -309,3 +309,45 @@ def test_a_quantile_is_right_or_refused():
 
 def test_the_gaps_to_outliers_are_no_steps_of_rounding():
     assert fit(np.concatenate([np.zeros(1000), normal(200), 1e9 * np.arange(1, 5)])).h < 1
+
+
+@pytest.mark.parametrize("h", [0.3, 1, 40])
+@pytest.mark.parametrize("bounds", [(0, 100), (0, None), (None, 100)])
+@pytest.mark.parametrize(("kernel", "law"), [("gumbel", stats.gumbel_r), ("gaussian", stats.norm)])
+def test_reflection_is_right_in_either_far_tail(kernel, law, bounds, h):
+    x, data = np.linspace(0, 100, 21), np.array([50, 57])
+    images = [x] + [2 * end - x for end in bounds if end is not None]
+    if None not in bounds:
+        images = [sign * x + 200 * k for sign in (1, -1) for k in range(-20, 21)]
+    with np.errstate(over="ignore"):
+        terms = law.logpdf((data[:, None, None] - np.array(images)) / h)
+    exact = special.logsumexp(terms, (0, 1)) - np.log(2 * h)
+    found = fit(data, h, kernel=kernel, bounds=bounds, tol=0).logpdf(x)
+    assert_allclose(found, exact, rtol=1e-12, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("size", "h", "call"), [(3, 0.3, "pdf"), (2, 0.5, "logpdf"), (1, 4, "cdf")]
+)
+def test_images_are_summed_in_blocks(size, h, call):
+    x, points = (np.random.default_rng(n).random((n, size)) for n in (3, 15_000))
+    estimate = fit(x, h, bounds=(0, 1))
+    tracemalloc.start()
+    found = getattr(estimate, call)(points).ravel()[::500]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 80e6
+    images = np.array([sign * x + 2 * k for sign in (1, -1) for k in range(-50, 51)])
+    law = stats.norm(images[:, :, None], h)
+    terms = law.cdf(points[::500]) - law.cdf(0) if call == "cdf" else law.pdf(points[::500])
+    exact = terms.sum(0).prod(2).mean(0)
+    assert_allclose(np.exp(found) if call == "logpdf" else found, exact, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("rule", RULES[2:])
+def test_rows_of_no_weight_change_no_rule(rule):
+    x, other = normal(500), normal(500, seed=1)
+    pairs = (x, other.round(1)), (x, 0 * x), (x.round(1), other), (np.repeat(x[:250], 2), other)
+    for heavy, light in pairs:
+        found = fit(np.append(heavy, light), rule, weights=np.repeat([1, 1e-9], 500)).h
+        assert found == pytest.approx(fit(heavy, rule).h, rel=0.01)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
+from ..model.space import centres, signs_of
 from ..record.verdicts import Reference
 from ..record.windows import Smoothing
 from .density import write_support
@@ -40,8 +41,10 @@ def test_draws_follow_the_cdf():
 
 def write_kernel(writer: Writer, record: Smoothing) -> None:
     write_support(writer, record)
-    lines = writer.functions["log_density"]
-    lines[:] = (line.replace("ln p(x)", f"ln p({writer.print(writer.x)})") for line in lines)
+    family = record.family
+    peaks = centres(family.density, family.variable, family.support, signs_of(family))
+    if peaks := [u for u in peaks if u.is_real and u != 0]:
+        writer.listed("centres", "Where the kernel may have a narrow peak.", peaks)
     numbers = [sp.Rational(str(e)) if e.is_Float else e for e in record.constants.values()]
     writer.listed("constants", "The kernel's mean, mean square and roughness.", numbers)
     writer.print.used |= {"nan"} if sp.nan in numbers else set()
@@ -54,7 +57,7 @@ def write_kernel(writer: Writer, record: Smoothing) -> None:
         a, b, c = poly.all_coeffs()
         writer.listed(
             "bell",
-            "a, b and c in ln p(u) = c - a(u - b)^2.",
+            "a, b and c in ln phi(u) = c - a(u - b)^2.",
             [-a, -b / (2 * a), c - b**2 / (4 * a)],
         )
 

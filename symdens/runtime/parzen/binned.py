@@ -88,6 +88,11 @@ def plan_for(kernel: Kernel, tol: float) -> Plan | None:
 
     if not (nodes := next((n for n in range(3, MOST_NODES) if fits(width, n, 1 / 20)), 0)):
         return None
+    # The kernel may have a feature that is too narrow for those samples.
+    u = kernel.probes[(kernel.probes > lo) & (kernel.probes < hi)]
+    near = kernel.values(u[:, None] + width * (_nodes(nodes) - 0.4)) @ _lagrange(nodes, 0.4)[0]
+    if np.abs(near - kernel.values(u)).max() > max(tol / 10, 1e-14) * kernel.height:
+        return None
     choices = []
     for order in range(2, nodes + 1):
         for split in (k for k in _SPLITS if fits(width / k, order, 0.35)):

@@ -20,7 +20,7 @@ def log_sums(windows: Windows, points: Any, floor: float = -np.inf) -> Any:
     after = np.searchsorted(windows.data[0], x)
     neighbours = np.clip([after - 1, after], 0, windows.size - 1)
     known = _terms(windows, neighbours, points[:, None]).max(0) + np.log(windows.unit)
-    others = (len(points) - 1) * np.log(kernel.height)
+    others = (len(points) - 1) * kernel.summit
     low, high = kernel.above(np.maximum(known - NEGLIGIBLE, floor) - others)
     first, last = windows.count(x, low)[0], windows.count(x, high)[1]
     counts = np.maximum(last - first, 0)
@@ -57,7 +57,8 @@ def _in_ranges(windows: Windows, points: Any, first: Any, counts: Any) -> Any:
 def _every_pair(windows: Windows, points: Any) -> Any:
     count = points.shape[1]
     found = np.full(count, -np.inf)
-    if windows.kernel.bell and count >= 8 and windows.size * count > BLOCK // 8:
+    many = count >= 8 and windows.size * count > BLOCK // 8
+    if many and windows.kernel.bell and windows.kernel.surveyed:
         found = _by_products(windows, points)
     rest = points[:, (left := ~(found > -600))]
 

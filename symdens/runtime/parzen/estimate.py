@@ -76,28 +76,21 @@ class Parzen:
         return found.reshape(x.shape[: x.ndim - vectors])[()]
 
     def _inside(self, points: Any, logarithm: bool) -> Any:
-        windows, tol, owners = self._windows, self.tol, None
-        h, count = windows.h[:, 0], points.shape[1]
+        windows, tol, bounds = self._windows, self.tol, self.bounds
+        h = windows.h[:, 0]
         # In many dimensions or odd units, a part of the result may be beyond the range of floats.
         extent = np.abs(np.log(h)).sum() + len(h) * abs(np.log(windows.kernel.height))
         relative = logarithm or tol < 100 * FINEST or len(h) > 20 or extent > 600
-        if self.bounds is not None:
-            share = FINEST if relative else tol / 10 / len(h)
-            points, owners = mirrors.images(windows, self.bounds, points, share, relative)
-            tol = (
-                tol
-                if relative
-                else max(tol / 2 ** (np.bincount(owners).max().item().bit_length() + 1), FINEST)
-            )
+        if bounds is None:
+            found = (log_sums if relative else sums)(windows, points, tol)
+        else:
+            summed = mirrors.log_reflected if relative else mirrors.reflected
+            found = summed(windows, bounds, points, tol)
         if not relative:
-            found = sums(windows, points, tol)
             for each in h:
                 found /= each
-            return found if owners is None else np.bincount(owners, found, count)
-        found = log_sums(windows, points, tol) - np.log(h).sum()
-        if owners is not None:
-            found, terms = np.full(count, -np.inf), found
-            np.logaddexp.at(found, owners, terms)
+            return found
+        found = found - np.log(h).sum()
         return found if logarithm else np.exp(found)
 
     def grid(self, size: Any = None) -> tuple[Any, Any]:
@@ -162,8 +155,10 @@ class Parzen:
         if self.bounds is None:
             return np.clip(self._below(x), 0, 1)[()]
         (lo, hi), finite = self.bounds[0], np.isfinite(x)
-        ends = mirrors.stretches(self._windows, lo, hi, np.clip(np.where(finite, x, 0), lo, hi))
-        found = np.diff(self._below(ends), axis=0)[0].sum(0)
+        inside = np.clip(np.where(finite, x, 0), lo, hi).ravel()
+        blocks = mirrors.stretches(self._windows, lo, hi, inside)
+        found = np.concatenate([np.diff(self._below(ends), axis=0)[0].sum(0) for ends in blocks])
+        found = found.reshape(x.shape)
         return np.select([np.isnan(x), x >= hi, x <= lo], [np.nan, 1, 0], np.clip(found, 0, 1))[()]
 
     def _below(self, x: Any) -> Any:

@@ -26,6 +26,7 @@ class Kernel(Generated):
     log_density: Formula
     constants: Formula
     breaks: Formula | None = None
+    centres: Formula | None = None  # where it may have a narrow peak, besides 0
     bell: Formula | None = None  # a, b and c, if ln φ = c − a(u − b)² on the whole line
 
     @cached_property
@@ -65,7 +66,24 @@ class Kernel(Generated):
 
     @cached_property
     def law(self) -> Distribution:
-        return Distribution(self.levels, self.ends, self.edges)
+        return Distribution(self.levels, self.ends, [*self.edges, *self.peaks])
+
+    @property
+    def peaks(self) -> list[float]:
+        places = (0, *(self.centres() if self.centres else ()))
+        return [float(u) for u in places if self.ends.lo < u < self.ends.hi]
+
+    @property
+    def surveyed(self) -> bool:
+        """Whether quadrature found all its mass. If not, no term may be dropped or approximated."""
+        return abs(self.law.mass() - 1) < 1e-10
+
+    @cached_property
+    def probes(self) -> Any:
+        """Sorted points on each of its features, however narrow: quadrature crowds there."""
+        panels = self.law._table.panels
+        u = panels.a + np.outer([0.13, 0.5, 0.87], panels.b - panels.a)
+        return np.setdiff1d(np.append(u, self.peaks), self.edges)
 
     @cached_property
     def _outline(self) -> tuple[float, float, float]:
@@ -101,7 +119,7 @@ class Kernel(Generated):
             u = self._outline[0] + side * self.core * _DISTANCES
             outer = [kink for kink in self.edges if side * (kink - u[0]) > 0]
             u = side * np.unique(
-                side * np.concatenate([u, outer, self.law.ppf(np.arange(1, 64) / 64)])
+                side * np.concatenate([u, outer, self.probes, self.law.ppf(np.arange(1, 64) / 64)])
             )
             u = np.clip(u[side * (u - self._outline[0]) >= 0], self.ends.lo, self.ends.hi)
             levels = np.maximum.accumulate(self.levels(u)[::-1])[::-1]
@@ -110,8 +128,22 @@ class Kernel(Generated):
             found.append((u, levels, masses))
         return found
 
+    @property
+    def summit(self) -> float:
+        """The greatest ln φ, which a narrow peak may lift above the height."""
+        return float(max(levels[0] for _, levels, _ in self._tails))
+
+    def ceiling(self, low: Any, high: Any) -> Any:
+        """How far ln φ stays below its summit, at least, in each range: 0 or a negative number."""
+        found = np.where((low > self.ends.hi) | (high < self.ends.lo), -np.inf, 0)
+        for side, near, (u, levels, _) in zip((-1, 1), (high, low), self._tails, strict=True):
+            drops = np.append(0, levels - self.summit + 2) * self.surveyed
+            found = np.fmin(found, drops[np.searchsorted(side * u, side * near)])
+        return found
+
     def above(self, level: Any) -> tuple[Any, Any]:
         """A range outside which ln φ is below each level."""
+        level = level if self.surveyed else np.full(np.shape(level), -np.inf)
         low, high = (
             np.append(u, end)[np.searchsorted(-levels, 2 - level, "right")]
             for (u, levels, _), end in zip(self._tails, (self.ends.lo, self.ends.hi), strict=True)
@@ -120,6 +152,8 @@ class Kernel(Generated):
 
     def reach(self, tol: float) -> tuple[float, float]:
         """A range outside which φ may be taken for 0, within the allowance."""
+        if not self.surveyed:
+            return self.ends.lo, self.ends.hi
         last = (np.searchsorted(-mass[:-1], -self.allowance(tol) / 2) for *_, mass in self._tails)
         low, high = (float(tail[0][i]) for tail, i in zip(self._tails, last, strict=True))
         return low, high

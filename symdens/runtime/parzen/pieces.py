@@ -38,6 +38,8 @@ class Piece:
 @lru_cache(maxsize=64)
 def pieces_of(kernel: Kernel, tol: float) -> list[Piece] | None:
     """The kernel, to within `tol` of any estimate's peak; None if that takes too many pieces."""
+    if not kernel.surveyed:
+        return None
     lo, hi = kernel.reach(tol / 2)
     rungs = kernel.law.median() + kernel.core * np.outer([-1, 1], 2.0 ** np.arange(3, 64)).ravel()
     edges = sorted({lo, hi, *(u for u in [*kernel.edges, *rungs] if lo < u < hi)})
@@ -54,7 +56,12 @@ def pieces_of(kernel: Kernel, tol: float) -> list[Piece] | None:
         tame = (
             polynomial.polyval(1 + 2 / CELLS, np.abs(powers)) < max(300, tol * 1e14) * kernel.height
         )
-        if count <= MOST_DEGREE + 1 and tame:
+        # The kernel may have a feature that is too narrow for those samples.
+        u = kernel.probes[(kernel.probes > a) & (kernel.probes < b)]
+        misses = np.abs(chebyshev.chebval((2 * u - a - b) / (b - a), series) - kernel.values(u))
+        noise = 1e-14 * values.max() * (1 + abs(a + b) / (b - a))
+        seen = (misses <= kernel.allowance(tol) / kernel.core / 2 + noise).all()
+        if count <= MOST_DEGREE + 1 and tame and seen:
             found.append(Piece(a, b, powers))
         else:
             pending += [((a + b) / 2, b), (a, (a + b) / 2)]
