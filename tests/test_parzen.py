@@ -2,16 +2,21 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 import sympy as sp
 from conftest import python
+from scipy import stats
 from typer.testing import CliRunner
 
 import symdens as sd
 from symdens.cli import app
-from symdens.record.steps import Asymptotic
+from symdens.record.steps import Asymptotic, Normalised, Positive
+from symdens.runtime.distribution import Distribution
+from symdens.runtime.parzen import smooth
+from symdens.verify.parzen import ParzenVerifier, Truth
 
 derived = cache(sd.derive_parzen)
 TRICUBE = sd.Family("70/81*(1 - abs(x)^3)^3", support="[-1, 1]", name="tricube")
@@ -96,6 +101,7 @@ def test_an_error_in_any_result_is_found():
     steps = tuple(replace(step, claims=tuple(map(planted, step.claims))) for step in d.steps)
     verdicts = sd.ParzenDerivation(replace(d.record, steps=steps), d.source).verify().steps
     assert [number for number, verdict in verdicts.items() if verdict.ok] == [2]
+    assert len(verdicts) == len(steps) - 1  # the first is a definition
 
 
 def test_an_error_in_the_generated_code_is_found():
@@ -181,4 +187,72 @@ def test_an_awkward_kernel_raises_no_false_alarm(density, dimension):
 
 
 def test_the_code_names_the_kernels_variable():
-    assert derived("gaussian").module.MODEL.log_density.__doc__ == "ln p(u)."
+    module = derived("gaussian").module
+    assert module.MODEL.log_density.__doc__ == "ln phi(u)."
+    assert "phi(u) =" in module.__doc__ and " p(" not in module.__doc__
+
+
+def tilted(power):
+    return derived(sd.Family(f"(1 + tanh(x)/10^{power})/(pi*cosh(x))", support="real"), 1)
+
+
+@pytest.mark.parametrize(("power", "status"), [(13, "refuted"), (45, "undecided")])
+def test_a_tiny_mean_is_not_zero(power, status):
+    d = tilted(power)  # by parts, the integral of x·tanh(x)/cosh(x) is that of 1/cosh(x)
+    assert float(d.results["mu_1"] * 10**power) == pytest.approx(1, rel=1e-11)
+    assert d.results["rate"] == sp.Rational(2, 3)
+    assert d.check("mu_1", "0").status == status
+    assert d.check("bias", "h*mu_1*D").status == ("proved" if power == 13 else status)
+
+
+def test_a_mean_that_is_not_told_from_zero_proves_nothing():
+    d = tilted(90)
+    assert "not proved" in str(d.steps)
+    assert {d.check(*claim).status for claim in [("mu_1", "0"), ("rate", "4/5")]} == {"checked"}
+
+
+def test_a_mean_gives_a_bias_without_a_variance():
+    d = derived(sd.Family("2/(1 + x)^3", support="positive"), 1)
+    assert d.check("bias", "h*D").status == "proved"
+    assert (verification := d.verify()).ok, str(verification)
+
+
+def test_a_wrong_density_and_an_unknown_claim_do_not_pass():
+    d = derived("epanechnikov")
+
+    def status(claim, density=d.record.family.density):
+        record = replace(d.record, family=sd.Family(str(density), support="[-1, 1]", variable="u"))
+        return ParzenVerifier(record, d.module).claim(claim).status
+
+    assert status(Positive()) == status(Normalised()) == "checked"
+    assert status(Positive(), "3*(3 - 5*u^2)/8") == "refuted"
+    assert status(Normalised(), "3*(1 - u^2)/4 + 10^-20") == "refuted"
+    assert status(object()) == status(Asymptotic("skew", sp.S.One)) == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("name", "claim"), [("bias", "h^2*D/5"), ("variance", "2*(3/5)^l*p/(N*h^l)")]
+)
+def test_an_error_that_the_checker_shares_is_found(monkeypatch, name, claim):
+    value = Truth.value
+    monkeypatch.setattr(
+        Truth, "value", lambda self, each, *at: value(self, each, *at) * (1 + (each == name))
+    )
+    verdict = derived("epanechnikov").check(name, claim)
+    assert verdict.status == "refuted" and "normal data" in verdict.reason
+
+
+@pytest.mark.parametrize(("mass", "place"), [(3, "33/10"), (4, "7/10"), (7, "93/10")])
+def test_a_narrow_peak_of_the_kernel_is_summed(mass, place):
+    spike = f"10^(3 - {mass})*exp(-(x - {place})^2*10^6/2)"
+    kernel = sd.Family(f"((1 - 10^-{mass})*exp(-x^2/2) + {spike})/sqrt(2*pi)", support="real")
+    d, at, share = derived(kernel), float(sp.S(place)), 10.0**-mass
+    u = np.append(np.linspace(-9, 12, 300), at + np.linspace(-0.004, 0.004, 41))
+    exact = (1 - share) * stats.norm.pdf(u) + share * stats.norm.pdf(u, at, 0.001)
+    blind = replace(d.module.MODEL)  # as if quadrature had missed the peak
+    vars(blind)["law"] = Distribution(lambda u: stats.norm.logpdf(u) - share, blind.ends)
+    for model, tol in product([d.module.MODEL, blind], [0, 1e-6]):
+        found = smooth(model, np.zeros(4000 if model is blind else 40_000), 1, tol, None, None).pdf(
+            -u
+        )
+        np.testing.assert_allclose(found, exact, rtol=1e-10, atol=tol * exact.max())

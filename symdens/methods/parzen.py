@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.calculus import derivative
-from ..algebra.evaluate import in_numpy
+from ..algebra.evaluate import Undefined, context, in_mpmath, in_numpy
 from ..algebra.integrals import integral
 from ..algebra.stable import stabilised
 from ..families import kernel as named_kernel
@@ -45,7 +46,7 @@ def derive(kernel: Family, dimension: Expr) -> Smoothing:
     """The results for the product of this kernel over so many axes."""
     constants, h = constants_of(kernel), WIDTH
     mean, square = constants[MEAN], constants[SQUARE]
-    order = None if not square.is_finite else 2 if mean == 0 else 1
+    order = (2 if square.is_finite else None) if mean.is_zero else 1 if mean.is_finite else None
     results = {"variance": ROUGHNESS**dimension * HEIGHT / (N * h**dimension)}
     if order:
         results["bias"] = h**order * (MEAN, SQUARE)[order - 1] * BEND / sp.factorial(order)
@@ -114,9 +115,31 @@ def constants_of(kernel: Family) -> dict[Symbol, Expr]:
     even = support.lo == -support.hi and sp.expand(density.xreplace({u: -u}) - density) == 0
     square = mean_of(u**2, numbers.expect(np.square) if np.isfinite(mean) else np.inf)
     first = sp.S.Zero if even and np.isfinite(mean) else mean_of(u, mean)
-    if first.is_Float and abs(first) < 1e-12 * (numbers.std() if square.is_finite else width):
-        first = sp.S.Zero
+    scale = numbers.std() if square.is_finite else width
+    if first.is_Float and abs(first) < 1e-3 * scale:  # floats have cancelled its digits
+        cuts = [*numbers.ppf([1e-6, 0.01, 0.5, 0.99, 1 - 1e-6]), *numbers.hints]
+        value, error = _precise_mean(kernel, [*map(sp.Rational, cuts), *inner])
+        if not error < 1e-14 * scale:
+            value, error = first, 1e-14 * scale
+        first = sp.Float(value if abs(value) > 100 * error else 0, 12)
     return {MEAN: first, SQUARE: square, ROUGHNESS: mean_of(density, numbers.expect(numbers.pdf))}
+
+
+def _precise_mean(kernel: Family, cuts: list[Expr]) -> tuple[Any, Any]:
+    """The kernel's mean in 70 digits, and a bound on its error."""
+    c, u, lo, hi = context(70), kernel.variable, kernel.support.lo, kernel.support.hi
+    moment = in_mpmath(u * kernel.density, c)
+
+    def term(x: Any) -> Any:
+        try:
+            return moment({u: x})
+        except Undefined:
+            return c.zero
+
+    inside = (e for e in (lo, hi, *cuts) if lo <= e <= hi)
+    places = sorted({c.convert(e.evalf(75) if e.is_finite else float(e)) for e in inside})
+    value, error = c.quad(term, places, error=True, maxdegree=7)
+    return value, error + 1e-65 * max(abs(x) for x in places if c.isfinite(x))
 
 
 def _balanced(bias: Expr, variance: Expr, dimension: Expr) -> Results:
@@ -193,15 +216,25 @@ def _errors(record: Smoothing) -> Iterator[Step]:
     expected = Line(mean, _across(window * moved))
     if record.order:
         slopes = ("first", "second")[record.order - 1]
+        cancels = "The kernel's mean cancels the first order, and "
+        if record.constants[MEAN].is_Float:
+            cancels = "If the kernel's mean is exactly 0, which is not proved, it cancels the "
+            cancels += "first order, and "
         reason: Prose = (
             "The mean of the estimate is the density, smoothed. Expand ", moved, " about ", X, ". ",
-            "The kernel's mean cancels the first order, and " * (record.order == 2) or "Here ",
+            cancels * (record.order == 2) or "Here ",
             BEND, f" is the {slopes} derivative of ", density_of(X),
             ", summed over the axes" * (size != 1),
         )  # fmt: skip
         yield stated(reason, BIAS, "bias", expected)
     else:
-        yield Step(("The kernel has no variance, so the bias has no expansion in ", h), (expected,))
+        lack = "the mean 0 and no variance" if record.constants[MEAN].is_zero else "no mean"
+        reason = (
+            f"The kernel has {lack}, so expanding ",
+            moved,
+            " gives no leading term of the bias",
+        )
+        yield Step(reason, (expected,))
     exact = (_across(window**2 * moved) / h**size - mean**2) / N
     reason = (
         "The windows are independent. As ",
@@ -212,9 +245,11 @@ def _errors(record: Smoothing) -> Iterator[Step]:
         density_of(X),
     )
     yield stated(reason, spread, "variance", Line(spread, exact))
+    count = HEIGHT * ROUGHNESS**size / results["variance"]
     yield Step(
         ("The estimate of a continuous density is consistent if both vanish",),
-        (Line(h, sp.S.Zero, "→"), Line(HEIGHT * ROUGHNESS**size / results["variance"], sp.oo, "→")),
+        (Line(h, sp.S.Zero, "→"), Line(count, sp.oo, "→")),
+        (Asymptotic("consistency", count),),
     )
     if not record.order:
         return

@@ -26,6 +26,7 @@ class Smoothing(Record):
     """The family is the kernel. A constant of it is a Float if it has no formula.
 
     `results` are in the constants' symbols. `order` is that of the bias, if it has one.
+    A mean that is the Float 0 was not told from 0, and the order 2 rests on its being 0.
     """
 
     dimension: Expr

@@ -19,7 +19,7 @@ from ..model.family import Family
 from ..model.formula import adopt
 from ..model.space import interval
 from ..model.vocabulary import suggestion
-from ..record.steps import Asymptotic, Claim, N, Normalised
+from ..record.steps import Asymptotic, Claim, N, Normalised, Positive
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..record.windows import (
     BEND,
@@ -42,6 +42,14 @@ from .whole import Checker
 Point = dict[Symbol, Any]
 NUMERICAL = 1e-10  # how closely a constant that has no formula is known
 REPEATS, SAMPLE = 600, 100
+UNRESOLVED = Verdict("undecided", "The kernel's mean is too near 0 for the quadrature to resolve.")
+# The leading terms on which each result rests.
+TERMS = {
+    **dict.fromkeys(("mu_1", "mu_2", "R"), ()),
+    **dict.fromkeys(("variance", "consistency"), ("variance",)),
+    "bias": ("bias",),
+    **dict.fromkeys(("amise", "h", "error", "rate", "efficiency"), ("bias", "variance")),
+}
 
 
 class Truth:
@@ -53,17 +61,18 @@ class Truth:
         # The generated code only says where the mass is.
         self.cuts = module.MODEL.law.ppf([0.002, 0.11, 0.43, 0.88, 0.998]).tolist()
         self.tails = module.MODEL.law.ppf([1e-8, 1e-5, 1 - 1e-5, 1 - 1e-8]).tolist()
-        self.mean = cache(self._mean)
+        self.peaks = [u for u in module.MODEL.peaks if u]
+        self.mean, self.expansion = cache(self._mean), cache(self._expansion)
 
     def _mean(self, e: Expr, digits: int = DIGITS) -> Any:
         """Under the kernel; inf if that diverges."""
         family = self.record.family
-        value, error = integral(family, {}, self.cuts, e, digits)
+        value, error = integral(family, {}, [*self.cuts, *self.peaks], e, digits)
         if 10.0 ** (4 - digits) < error / (1 + abs(value)) < 1e-6:  # a bump in a tail, say
             tails = (
                 u for u in self.tails if float(family.support.lo) < u < float(family.support.hi)
             )
-            again = integral(family, {}, [*self.cuts, *tails], e, digits)
+            again = integral(family, {}, [*self.cuts, *self.peaks, *tails], e, digits)
             value, error = min((value, error), again, key=lambda pair: pair[1])
         if 1e-9 * (1 + abs(value)) < error < self.c.inf:
             raise NoSolutionError(f"The quadrature of the mean of {e} has too few digits.")
@@ -77,6 +86,13 @@ class Truth:
         if abs(found[MEAN]) < AGREEMENT * (width if width < np.inf else np.ptp(self.cuts)):
             found[MEAN] = self.c.zero
         return found
+
+    def faint(self, share: float) -> bool:
+        """Whether the derived mean is not 0, but is below this share of the kernel's width."""
+        derived, limit = self.record.constants[MEAN], share * np.ptp(self.cuts)
+        return bool(
+            abs(self.constants[MEAN]) < limit and derived.is_finite and 0 < abs(derived) < limit
+        )
 
     def points(self, seed: int) -> Iterator[dict[Symbol, Expr]]:
         """Round values first."""
@@ -100,6 +116,8 @@ class Truth:
             return names[name]
         if name == "variance":
             return at[HEIGHT] / at[N] * (own[ROUGHNESS] / h) ** size
+        if name == "consistency":  # what has to grow for the variance to vanish
+            return at[HEIGHT] * own[ROUGHNESS] ** size / self.value("variance", at, own)
         if name == "bias":
             return at[BEND] * (h * own[MEAN] or h * h * own[SQUARE] / 2)
         if name == "amise":
@@ -124,6 +142,15 @@ class Truth:
         return (self.value("error", at, parabola) / error) ** (1 / self.value("rate", at))
 
     def judged(self, name: str, e: Expr, seed: int, digits: float = AGREEMENT) -> Verdict:
+        """Against the result's definition, and its leading terms against the exact errors."""
+        if (name == MEAN.name or "bias" in TERMS[name]) and self.faint(1e-22):
+            return UNRESOLVED
+        if not (verdict := self._defined(name, e, seed, digits)).ok:
+            return verdict
+        limits = [self._vanishing()] if name == "consistency" else []
+        return weakest([verdict, *map(self.expansion, TERMS[name]), *limits])
+
+    def _defined(self, name: str, e: Expr, seed: int, digits: float = AGREEMENT) -> Verdict:
         for point in self.points(seed):
             at = self.oracle.exact(point)
             actual = self.value(name, at)
@@ -158,7 +185,13 @@ class Truth:
             height *= self.oracle(at_x, {})
         return first - height, second - first**2
 
-    def expansion(self, name: str) -> Verdict:
+    def _vanishing(self) -> Verdict:
+        """The exact bias falls with h, whether or not it has a leading term."""
+        x, width = [sp.Rational(1, 5)], self.cuts[-2] - self.cuts[1] + abs(self.cuts[2])
+        wide, narrow = (abs(self.errors(x, sp.Rational(h / width))[0]) for h in (0.1, 1e-9))
+        return _within("the bias at a tiny h", 0, narrow, wide / 2)
+
+    def _expansion(self, name: str) -> Verdict:
         """In two dimensions, the exact bias or variance at a tiny h has that leading term."""
         x = [sp.Rational(1, 5), sp.Rational(2, 5)]
         height = sp.Mul(*(sp.exp(-(each**2) / 2) / sp.sqrt(2 * sp.pi) for each in x))
@@ -169,9 +202,13 @@ class Truth:
             point = {N: 1, WIDTH: h, DIMENSION: len(x), HEIGHT: height, BEND: slopes * height}
             at = {symbol: self.oracle(sp.S(value), {}) for symbol, value in point.items()}
             claimed, actual = self.value(name, at), self.errors(x, h, digits)[name == "variance"]
-            misses.append(abs(claimed / actual - 1))
+            if name == "bias" and self.faint(1e-3):  # the second order hides it, but is even in h
+                actual = (actual - self.errors(x, -h, digits)[0]) / 2
+            misses.append(abs(claimed / actual - 1) if actual else np.inf)
             if misses[-1] < 1e-3:
                 return Verdict("checked")
+        if name == "bias" and self.faint(1e-16):
+            return UNRESOLVED
         if misses[1] < misses[0] / 2:
             return Verdict("undecided", f"The exact {name} nears its leading term too slowly.")
         found = counterexample(self.oracle, (), {WIDTH: h}, claimed, actual)
@@ -203,13 +240,12 @@ class ParzenVerifier(Checker):
         if isinstance(claim, Normalised):
             mass = truth.mean(sp.S.One)
             return _within("the mass", 1, mass, AGREEMENT)
-        if not isinstance(claim, Asymptotic):
+        if isinstance(claim, Positive):
             return _nonnegative(self.record.family, truth)
+        if not (isinstance(claim, Asymptotic) and claim.name in TERMS):
+            return Verdict("undecided", f"No check of a Parzen derivation judges {claim}.")
         digits = NUMERICAL if claim.value.is_Float else AGREEMENT
-        verdict = truth.judged(claim.name, claim.value, self.seed, digits)
-        if verdict.ok and claim.name in ("bias", "variance"):
-            return truth.expansion(claim.name)
-        return verdict
+        return truth.judged(claim.name, claim.value, self.seed, digits)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         found = {
@@ -230,6 +266,9 @@ class ParzenVerifier(Checker):
         for got, (symbol, value) in zip(
             self.module.MODEL.constants(), self.truth.constants.items(), strict=True
         ):
+            if symbol == MEAN and self.truth.faint(1e-22):
+                yield UNRESOLVED
+                continue
             finite = abs(value) < np.inf
             yield _within(
                 symbol.name,
@@ -350,6 +389,8 @@ def check(record: Smoothing, module: ModuleType, name: str, claim: object) -> Ve
     e = adopt(claim, {s.name: s for s in symbols if s.name != name})
     if not (verdict := Truth(record, module).judged(name, e, 0)).ok:
         return verdict
+    if record.order == 2 and MEAN not in record.exact and "bias" in TERMS[name]:
+        return Verdict("checked", "It holds if the kernel's mean is 0, as it is to 30 digits.")
     difference = (e - results[name]).xreplace({DIMENSION: record.dimension})
     if is_zero(difference) or is_zero(difference.xreplace(record.exact)):
         return Verdict("proved", "Its difference from the derived formula reduces to zero.")
