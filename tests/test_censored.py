@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 from conftest import float_peak
+from matplotlib.figure import Figure
 from pytest import approx
 from scipy import optimize, stats
 
@@ -36,16 +37,17 @@ def censored(family, *known):
 
 
 def assert_matches(fit, peer, lo, hi, first=-np.inf, weights=1):
-    def loglik(point):
-        law = peer(*point)
+    def loglik(**point):
+        law = peer(*point.values())
         exact = getattr(law, "logpmf", None) or law.logpdf
-        mass = np.where(lo == hi, np.exp(exact(hi)), law.sf(lo) - law.sf(hi))
+        mass = np.where(
+            lo == hi, np.exp(exact(np.where(lo == hi, hi, law.median()))), law.sf(lo) - law.sf(hi)
+        )
         return np.sum(weights * (np.log(mass) - law.logsf(first)))
 
-    found = np.array([*fit.params.values()])
-    best, cov = float_peak(loglik, found)
-    assert found == approx(best, rel=1e-7) and fit.cov == approx(cov, rel=1e-3, abs=1e-7)
-    assert fit.loglik == approx(loglik(found), rel=1e-10)
+    best, cov = float_peak(loglik, fit.params)
+    assert fit.params == approx(best, rel=1e-7) and fit.cov == approx(cov, rel=1e-3, abs=1e-7)
+    assert fit.loglik == approx(loglik(**fit.params), rel=1e-10)
 
 
 @pytest.mark.parametrize("family", PEERS, ids=lambda each: getattr(each, "name", each))
@@ -80,16 +82,24 @@ def test_the_exponential_rate_is_events_over_total_time():
     verdict = d.check("lambda", "N/sum(x)")
     assert verdict.status == "refuted" and any("+" in x for x in verdict.counterexample.data)
     fit = d.fit([2, 3, 5, 0], right_censored=[0, 1, 0, 1])
-    assert (fit.params, fit.status) == ({"lambda": 0.2}, "global")
+    assert (fit.params, fit.status) == (approx({"lambda": 0.2}), "global")
     assert fit.stderr["lambda"] == approx(0.2 / np.sqrt(2)) and d.fit([2, 3]).params == {
         "lambda": 0.4
     }
 
 
+def test_the_picture_has_the_kaplan_meier_estimate():
+    x, mask = np.array([1, 2, 2, 5, 8, 13.0]), np.array([0, 1, 0, 0, 1, 0], bool)
+    axes = censored("gamma").fit(x, right_censored=mask).plot(ax=Figure().subplots())
+    expected = stats.ecdf(stats.CensoredData.right_censored(x, mask)).sf.probabilities
+    assert axes.lines[0].get_ydata()[1:] == approx(expected)
+
+
 def test_a_value_far_in_the_tail_keeps_its_weight():
     x, mask = np.append(np.linspace(1, 2, 500), 1e4), np.arange(501) == 500
-    fit = censored("gamma", "alpha").fit(x, right_censored=mask, alpha=1)
-    assert fit.params["beta"] == approx(500 / x.sum(), rel=1e-11)
+    for options in ({"right_censored": mask}, {"interval_end": np.where(mask, np.inf, x)}):
+        fit = censored("gamma", "alpha").fit(x, alpha=1, **options)
+        assert fit.params["beta"] == approx(500 / x.sum(), rel=1e-11)
 
 
 def test_many_observations_in_odd_units():
@@ -185,15 +195,13 @@ def test_a_truncated_family_is_a_family(family, support, first, last):
     x = peer(*truth).rvs(200, np.random.default_rng(0))
     x = x[(x > first) & (x <= last)]
 
-    def loglik(point):
-        law = peer(*point)
+    def loglik(**point):
+        law = peer(*point.values())
         exact = getattr(law, "logpmf", None) or law.logpdf
         return exact(x).sum() - len(x) * np.log(law.cdf(last) - law.cdf(first))
 
     fit = sd.derive_ml(sd.truncated(family, support)).fit(x)
-    assert [*fit.params.values()] == approx(
-        float_peak(loglik, np.array([*fit.params.values()]))[0], rel=1e-7
-    )
+    assert fit.params == approx(float_peak(loglik, fit.params)[0], rel=1e-7)
     ends = (first + (family == "poisson"), last)
     assert censored(family).fit(x, truncated=ends).params == approx(fit.params, rel=1e-9)
 

@@ -14,7 +14,9 @@ import symdens as sd
 X = [1.0, 2.0, 3.0, 5.0, 8.0, 13.0]
 COUNTS = [2, 0, 5, 1, 3, 4]
 OWN = sd.Family(
-    "a*b*x^(a - 1)/(1 + x^a)^(b + 1)", support="positive", params={"a": "positive", "b": "positive"}
+    "a*b*(x/5)^(a - 1)/(1 + (x/5)^a)^(b + 1)/5",
+    support="positive",
+    params={"a": "positive", "b": "positive"},
 )
 
 

@@ -33,6 +33,7 @@ _POINT = {
 CAPTIONS = {
     "ml": _POINT,
     "map": _POINT,
+    "censored": {"survival": "The chance of a greater value", "likelihood": _POINT["likelihood"]},
     "posterior": {
         "posterior": "Prior, likelihood and posterior",
         "narrowing": "The posterior narrows as the sample grows",
@@ -51,7 +52,7 @@ def plot(
     **options: Any,
 ) -> Any:
     """Fit, and draw the result as its own `plot` does. With no data, draw an example."""
-    result, _ = _fitted(derivation, data, constants or {})
+    result, _ = _fitted(getattr(derivation, "estimator", derivation), data, constants or {})
     if kind in ("narrowing", "predictive") and data is not None and not hasattr(data, "__next__"):
         options["data"] = data
     return result.plot(kind, ax, **options)
@@ -63,6 +64,7 @@ def figures(
     """Captions and figures for a report. A picture that this result does not have is left out."""
     from matplotlib.figure import Figure
 
+    derivation = getattr(derivation, "estimator", derivation)  # a theory shows its estimator
     try:
         result, source = _fitted(derivation, data, constants or {})
     except _NoExampleError:

@@ -13,7 +13,7 @@ from sympy import Expr, Symbol, oo
 from ..algebra.calculus import derivative, log_of
 from ..algebra.evaluate import Undefined, context, converted, in_mpmath
 from ..algebra.features import exponentiated
-from ..algebra.forms import expanded, factored
+from ..algebra.forms import expanded, factored, length
 from ..algebra.signs import Signs
 from ..model.family import Family
 from ..model.space import draw, kinks, members, signs_of
@@ -32,6 +32,31 @@ def cdf_of(family: Family) -> Expr | None:
         return family.cdf
     found = (e for e in _candidates(family) if not e.has(sp.nan, sp.zoo, oo, -oo, sp.I))
     return next((e for e in found if _has_the_slope(family, e)), None)
+
+
+def by_the_tails(cdf: Expr) -> list[Expr]:
+    """The cdf as it is written; by way of its upper tail; and by way of its lower one."""
+
+    def erfc(z: Expr) -> Expr:
+        return sp.erfc(sp.factor_terms(z))
+
+    upper = cdf.replace(sp.erf, lambda z: 1 - erfc(z))
+    upper = upper.replace(sp.lowergamma, lambda a, z: sp.gamma(a) - sp.uppergamma(a, z))
+    return [cdf, upper, cdf.replace(sp.erf, lambda z: erfc(-z) - 1)]
+
+
+def survival_of(family: Family) -> Expr | None:
+    """P(X > x): as a product if it can be, since a difference would cancel in the tail."""
+    if (cdf := cdf_of(family)) is None:
+        return None
+    forms = [form(1 - each) for each in by_the_tails(cdf)[:2] for form in (sp.S, factored)]
+    logs = {form: log_of(form, signs_of(family)) for form in forms}
+
+    def differences(e: Expr) -> int:
+        sums = (each.args[0] for each in e.atoms(sp.log) if each.args[0].is_Add)
+        return sum(term.could_extract_minus_sign() for each in sums for term in each.args)
+
+    return min(logs, key=lambda form: (differences(logs[form]), length(logs[form])))
 
 
 def _candidates(family: Family) -> Iterator[Expr]:

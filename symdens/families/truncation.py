@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 import sympy as sp
 from sympy import Expr, oo
 
-from ..algebra.forms import tidy
+from ..algebra.evaluate import Undefined, context, converted, in_mpmath
+from ..algebra.forms import factored, tidy
 from ..model.domain import Domain, parse_domain
 from ..model.family import MAX_NAME_LENGTH, Family
 from ..model.parameters import reading
+from ..model.space import members
 from ..runtime import ModelError
 from . import get
-from .cumulative import cdf_of
+from .cumulative import by_the_tails, cdf_of
 
 MOST_TERMS = 30  # integers whose masses are written out
 
@@ -36,23 +40,44 @@ def truncated(family: Family | str, support: object) -> Family:
     if not kept.lo < kept.hi:
         raise ModelError(f"{cut} leaves too little of the support, {own}. Widen it.")
     x, cdf = whole.variable, cdf_of(whole)
-    if cdf is not None:
-        below = sp.S.Zero if kept.lo == own.lo else cdf.subs(x, kept.lo - int(own.integer))
-        mass = (sp.S.One if kept.hi == own.hi else cdf.subs(x, kept.hi)) - below
-        cdf = (cdf - below) / tidy(mass)
-    elif (mass := _summed(whole, kept)) is None:
+    options = _by_cdf(whole, kept, cdf) if cdf is not None else [(None, _summed(whole, kept))]
+    usable = (pair for pair in options if pair[1] is not None and _keeps_digits(whole, pair[1]))
+    if (found := next(usable, None)) is None:
         raise ModelError(
-            f"No formula was found for the mass of the {whole.name} family on {kept}. Give the "
-            "family a cdf; or derive with censored=True, and pass truncated=(low, high) to fit."
+            f"No formula was found that gives the mass of the {whole.name} family on {kept} "
+            "without cancelling. Derive with censored=True, and pass truncated=(low, high) to fit."
         )
+    cdf, mass = found
     return Family(
-        whole.density / tidy(mass),
+        whole.density / mass,
         support=kept,
         params=whole.params,
         variable=x,
         cdf=cdf,
         name=f"truncated {whole.name}"[:MAX_NAME_LENGTH],
     )
+
+
+def _by_cdf(family: Family, kept: Domain, cdf: Expr) -> list[tuple[Expr | None, Expr | None]]:
+    """The new cdf and the mass: as the cdf is written, and by way of each tail."""
+    x, own, options = family.variable, family.support, []
+    for each in by_the_tails(cdf):
+        below = sp.S.Zero if kept.lo == own.lo else each.subs(x, kept.lo - int(own.integer))
+        mass = tidy((sp.S.One if kept.hi == own.hi else each.subs(x, kept.hi)) - below)
+        options += [(tidy(each - below) / m, m) for m in (mass, factored(mass))]
+    return list(options)
+
+
+def _keeps_digits(family: Family, mass: Expr) -> bool:
+    """Whether the formula is as good in 40 digits as in 80, where the family is tested."""
+    try:
+        for member in islice(members(family), 6):
+            rough, fine = (in_mpmath(mass, c)(converted(member, c)) for c in map(context, (40, 80)))
+            if not abs(rough - fine) < 1e-25 * fine:
+                return False
+    except Undefined:
+        return False
+    return True
 
 
 def _summed(family: Family, kept: Domain) -> Expr | None:

@@ -9,8 +9,8 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.calculus import Event, Partial, derivative, expand_logs, log_of
-from ..algebra.forms import factored, length, shortest
-from ..families.cumulative import cdf_of
+from ..algebra.forms import shortest
+from ..families.cumulative import survival_of
 from ..model.family import Family
 from ..model.space import kinks, signs_of
 from ..model.statistics import Statistics
@@ -44,11 +44,8 @@ _OTHERS = Step((
 
 def derive(family: Family, unknowns: Sequence[Symbol]) -> Censored:
     x, signs, log_p = family.variable, signs_of(family), log_density(family)
-    survival = term = plain = None
-    if (cdf := cdf_of(family)) is not None:
-        survival = min(
-            1 - cdf, factored(1 - cdf), key=lambda e: length(log_of(e, signs)) + 4 * e.is_Add
-        )
+    term = plain = None
+    if (survival := survival_of(family)) is not None:
         log_s = log_of(survival, signs)
         term = Event(x) * sp.Add(log_p, -log_s) + log_s
     for unknown in (u for u in unknowns if any(kink.has(u) for kink in kinks(log_p))):

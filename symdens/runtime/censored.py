@@ -61,7 +61,15 @@ def maximise(model: Model, known: Values, data: Any, options: Options) -> Fit:
     idle = (censored == 1) & (found.x <= reach.lo - reach.integer)
     if not len((found := found.only(~idle)).x):
         raise DataError("No observation says anything of the unknowns. Check the censoring.")
-    return fitted(model, sample_of(found), known)
+    try:
+        return fitted(model, sample_of(found), known)
+    except NoSolutionError:
+        if not found.others["right_censored"].all():
+            raise
+    raise NoSolutionError(
+        f"The {model.name} likelihood has no maximum, since every observation is censored. "
+        "Pass at least one event."
+    )
 
 
 def _by_quadrature(model: Model, known: Values, found: Columns, regions: Regions) -> Fit:

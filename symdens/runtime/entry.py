@@ -26,7 +26,10 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Any:
     allowed = (*PLAIN, *GROUPING, *CENSORING * model.censored)
     options, given = split(given, allowed, "This estimator")
     known = model.accept(given, model.known)
-    if "by" not in options and ("axis" not in options or np.ndim(data) == 1):
+    if "by" not in options and options.get("axis") in (
+        None,
+        *(0, -1) * ("axis" in options and np.ndim(data) == 1),
+    ):
         return _one(model, known, data, options)
     groups = Grouping.of(data, options)
     if model.censored:

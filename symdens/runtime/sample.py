@@ -178,7 +178,7 @@ class Sample:
             return Tracked(_total(term.value, weights), _total(error, weights))
         return _total(term, weights)
 
-    @cached_property
+    @property
     def probe(self) -> Sample:
         """A few of the points, on which to measure the rounding error of a term."""
         return self._stand_in(TRACKED, self.taken(slice(None, None, len(self.points) // PROBE + 1)))

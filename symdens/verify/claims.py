@@ -28,6 +28,7 @@ from .exact import Prover
 from .oracle import Oracle
 
 ENOUGH = 3
+_EVENT = sp.Dummy("event", nonnegative=True)
 
 
 def read(
@@ -41,6 +42,7 @@ def read(
 
     def over(kind: Kind) -> Callable[[Expr], Expr]:
         def recorded(term: Expr) -> Expr:
+            term = term.xreplace({_EVENT: Event(x)})
             for each in statistics:
                 if (each.kind, each.term) == (kind, term):
                     return each.symbol
@@ -67,7 +69,7 @@ def read(
     }
 
     if isinstance(record, Censored):
-        names = dict.fromkeys(("event", "delta", "δ"), Event(x)) | names
+        names = dict.fromkeys(("event", "delta", "δ"), _EVENT) | names
 
     def added(term: Expr) -> Expr:
         """Over the sample; but over its entries, for a vector that holds no observation."""
@@ -83,9 +85,10 @@ def read(
         raise ModelError(
             f"That result does not depend on {unknown}, but the claim does. Remove it."
         )
-    if e.has(x) and x not in free:
+    if e.has(x, _EVENT) and x not in free:
+        bare = x if e.has(x) else _EVENT
         raise ModelError(
-            f"That result is one value for the whole sample, but the claim has {x} on its own. "
+            f"That result is one value for the whole sample, but the claim has {bare} on its own. "
             f"Put it inside one of: {', '.join(f'{name}()' for name in functions)}."
         )
     return e, statistics

@@ -17,7 +17,7 @@ from ..result import Fit, ScalarDetails
 from ..unknowns import one_of, tails
 from . import laws
 from .canvas import INK, Kind, Panel, draw, finish, is_one
-from .marks import View
+from .marks import Points, View
 from .plane import limit, mesh
 
 REGIONS = (0.99, 0.95, 0.8, 0.5)
@@ -26,12 +26,38 @@ REGIONS = (0.99, 0.95, 0.8, 0.5)
 def plot(fit: Fit, kind: Any, ax: Any, options: Mapping[str, Any]) -> Any:
     if kind is None:
         alone = is_one(ax) or laws.shape_of(fit.distribution)
-        kind = "density" if alone else ["density", "qq"]
+        kind = "survival" if _is_censored(fit) else "density" if alone else ["density", "qq"]
     return draw(fit, KINDS, kind, ax, options)
 
 
+def _is_censored(fit: Fit) -> bool:
+    return bool(getattr(fit._details.model, "censored", False))
+
+
+def _survival(fit: Fit) -> list[Panel]:
+    """Beside Kaplan and Meier's estimate, if the data are censored on the right alone."""
+    law, model, sample = fit.distribution, _details(fit).model, fit._data.sample()
+
+    def panel(ax: Any) -> None:
+        view = View.of([law, Points(sample.points, sample.weights)], law.support)
+        if sample.events is not None or not model.censored:
+            x, places = np.unique(sample.points, return_inverse=True)
+            weights = np.ones(len(places)) if sample.weights is None else sample.weights
+            events = np.bincount(places, weights * (1 if sample.events is None else sample.events))
+            left = np.cumprod(1 - events / np.bincount(places, weights)[::-1].cumsum()[::-1])
+            some = np.unique(np.linspace(0, len(x) - 1, 2000).astype(int))
+            steps = np.append(min(view.lo, x[0]), x[some]), np.append(1, left[some])
+            ax.step(*steps, where="post", color=INK, linewidth=1, label="Kaplan–Meier")
+        style = "steps-post" if view.stems else "default"
+        ax.plot(grid := view.grid(), law.sf(grid), drawstyle=style, label="fit")
+        view.apply(ax)
+        finish(ax, model.variable, "chance of a greater value", model.name)
+
+    return [panel]
+
+
 def _shown(fit: Fit, data: Any) -> laws.Shown:
-    sample = fit._data.sample() if data is None else None
+    sample = fit._data.sample() if data is None and not _is_censored(fit) else None
     return laws.Shown(fit.distribution, sample, "fit", fit._details.model.name)
 
 
@@ -133,6 +159,7 @@ KINDS: dict[str, Kind] = {
     "density": partial(_over_data, "density"),
     "qq": partial(_over_data, "qq"),
     "cdf": partial(_over_data, "cdf"),
+    "survival": _survival,
     "likelihood": _likelihood,
     "contour": _contour,
 }
