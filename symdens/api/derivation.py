@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import sympy as sp
 
@@ -19,10 +19,17 @@ from ..model.family import Family
 from ..record.estimation import Record
 from ..record.steps import Step
 from ..record.verdicts import Reference, Verdict, Verification
-from ..report.pages import UNVERIFIED, as_markdown, as_text
+from ..report.document import as_latex
+from ..report.html import as_html
+from ..report.markdown import JUPYTER, as_markdown
+from ..report.pages import UNVERIFIED, Page, describe
+from ..report.terminal import as_text
 from ..runtime import SymdensError
 from ..runtime.model import load
 from ..verify.whole import SECONDS, Checker
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Found = TypeVar("Found", bound=Record)
 Fitted = TypeVar("Fitted")
@@ -108,15 +115,32 @@ class Derivation(ABC, Generic[Found, Fitted]):
             return array_tests.source(name, self._references[0], bool(self.module.MODEL.shape))
         return tests.source(name, self._references[0], bool(self.record.prior))
 
+    def _page(self) -> Page:
+        return describe(self.record, self._verdicts)
+
+    def _figures(self, data: Any, constants: Mapping[str, Any]) -> list[tuple[str, Figure]]:
+        """The pictures of `to_html`, each after its caption."""
+        return []
+
     def to_markdown(self) -> str:
-        """The steps with typeset formulas."""
-        return as_markdown(self.record, self._verdicts)
+        """The steps, with formulas that GitHub typesets."""
+        return as_markdown(self._page())
+
+    def to_latex(self, *, standalone: bool = True) -> str:
+        """A document for pdflatex; or, if not `standalone`, its body to put in your own."""
+        return as_latex(self._page(), standalone)
+
+    def to_html(self, data: Any = None, /, **constants: Any) -> str:
+        """One offline page: the steps, their verdicts, figures of a fit, and the generated code."""
+        return as_html(self._page(), self.source, self._figures(data, constants))
+
+    def _repr_markdown_(self) -> str:
+        return as_markdown(self._page(), JUPYTER)
 
     def __str__(self) -> str:
-        return as_text(self.record, self._verdicts)
+        return as_text(self._page())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.record, self.source)
 
     __repr__ = __str__
-    _repr_markdown_ = to_markdown

@@ -84,7 +84,7 @@ def _derive(make: Callable[[], sd.Derivation[Any, Any]], form: Format, out: Path
     with _working() as progress:
         derivation = make()
         verification = derivation.verify(progress=progress)
-    typer.echo(derivation.to_markdown() if form is Format.markdown else str(derivation))
+    typer.echo(str(derivation) if form is Format.text else getattr(derivation, f"to_{form}")())
     if out is not None:
         with _working():
             path = derivation.write(out)

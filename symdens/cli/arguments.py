@@ -15,6 +15,8 @@ import symdens as sd
 class Format(StrEnum):
     text = "text"
     markdown = "markdown"
+    latex = "latex"
+    html = "html"
 
 
 Source = Annotated[

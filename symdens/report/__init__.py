@@ -1,1 +1,1 @@
-"""Record in, text or LaTeX out."""
+"""Record in; text, Markdown, LaTeX or HTML out."""

@@ -1,95 +1,97 @@
-"""Vectors and matrices as a textbook prints them, in text and in LaTeX."""
+"""How a textbook prints vectors and matrices, whatever the medium."""
 
 from __future__ import annotations
 
-from typing import Any
-
-from sympy import Expr, Symbol
+import sympy as sp
+from sympy import Expr
 
 from ..algebra.arrays.nodes import Entry, Inverse, Transpose, factors, is_form, scalars
+from .functions import Functions
+from .notation import Printed
 
 
-class Printed(Symbol):  # type: ignore[misc]
-    """A product of arrays, already printed, which the scalar printer sets last in its term."""
+def _entrywise(vector: Expr) -> Expr:
+    """aᵢ + 2bᵢ for (a + 2b)ᵢ."""
+    terms = map(factors, sp.Add.make_args(vector))
+    return sp.Add(*(number * Entry(sp.Mul(*word)) for number, word in terms))
 
 
-class Arrays:
-    """What both notations share. `SIGNS` holds their spellings, with {} for each argument."""
-
-    SIGNS: dict[str, str]
-    _print: Any
-    _indexed = True
-
-    def _spell(self, sign: str, *args: Expr | str) -> str:
-        return self.SIGNS[sign].format(*(a if isinstance(a, str) else self._print(a) for a in args))
+class Arrays(Functions):
+    """A vector is bold, and its entries are not."""
 
     def _operand(self, e: Expr) -> str:
-        loose = e.is_Add or e.is_Mul or isinstance(e, Transpose | Inverse)
-        return self._spell("brackets", e) if loose else str(self._print(e))
+        loose = e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Transpose | Inverse)
+        return self._brackets(self._print(e)) if loose else self._print(e)
 
-    def _word(self, e: Expr) -> tuple[Expr, str]:
+    def _argument(self, e: Expr) -> str:
+        return super()._argument(self._opened(e))
+
+    def _group(self, e: Expr) -> str:
+        return super()._group(self._opened(e))
+
+    def _opened(self, e: Expr) -> Expr:
+        summed = isinstance(e, Entry) and self._indexed and e.args[0].is_Add
+        return _entrywise(e.args[0]) if summed else e
+
+    def _show_Mul(self, e: Expr) -> str:
+        if e.is_commutative:
+            return super()._show_Mul(e)
         number, word = factors(e)
-        parts = (self._spell("brackets", f) if f.is_Add else self._print(f) for f in word)
-        return number, " ".join(parts)
+        text = self._juxtaposed(list(word), [self._factor(f, followed=False) for f in word])
+        return super()._show_Mul(sp.Mul(*sp.Mul.make_args(number), Printed(text), evaluate=False))
 
-    def _print_Printed(self, e: Symbol) -> str:
-        return str(e.name)
+    def _show_Pow(self, e: Expr) -> str:
+        return super()._show_Pow(e) if e.is_commutative else self._show_Mul(e)
 
-    def _print_Transpose(self, e: Expr) -> str:
-        return self._spell("transpose", self._operand(e.args[0]))
+    def _show_Transpose(self, e: Expr) -> str:
+        return self._operand(e.args[0]) + self._spell("transpose")
 
-    def _print_Inverse(self, e: Expr) -> str:
-        return self._spell("inverse", self._operand(e.args[0]))
+    def _show_Inverse(self, e: Expr) -> str:
+        return self._operand(e.args[0]) + self._spell("inverse")
 
-    def _print_Entry(self, e: Expr, exp: str | None = None) -> str:
-        text = self._operand(e.args[0])
-        return self._raised(self._entry(text) if self._indexed else text, exp)
+    def _show_Entry(self, e: Expr) -> str:
+        vector, statistic = e.args[0], self.statistics.get(e.args[0])
+        if not self._indexed:
+            return self._operand(vector)
+        if vector.is_Add:
+            return self._group(e)
+        with self._style(_bold=False):
+            if vector.is_Symbol and not statistic:
+                return self._symbol(vector, "", "i")
+            if statistic and statistic.kind == "mean" and statistic.term == self.x:
+                return self._symbol(self.x, "bar", "i")
+        if statistic and statistic.kind == "mean":
+            return self._mean(Entry(statistic.term))
+        return self._lowered(self._brackets(self._print(vector)), sp.Symbol("i"))
 
-    def _entry(self, vector: str) -> str:
-        raise NotImplementedError
-
-    def _raised(self, text: str, exp: str | None, loose: bool = False) -> str:
-        """LaTeX's printer hands a function its exponent."""
-        return (
-            text
-            if exp is None
-            else f"{{{self._spell('brackets', text) if loose else text}}}^{{{exp}}}"
-        )
-
-    def _print_Each(self, e: Expr) -> str:
+    def _show_Each(self, e: Expr) -> str:
         term = e.args[0]
-        if not (term.is_Function and len(scalars(term)) == 1):
-            return self._spell("each", term)
-        self._indexed, before = False, self._indexed  # ln x, for a function of one vector
-        try:
-            return str(self._print(term))
-        finally:
-            self._indexed = before
+        whole = term.is_Function and len(scalars(term)) == 1  # ln x, for a function of one vector
+        with self._style(_indexed=not whole):
+            return self._print(term) if whole else self._brackets(self._print(term), "[]")
 
-    def _over_entries(self, sign: str, e: Expr, exp: str | None) -> str:
-        self._indexed, before = True, self._indexed
-        try:
-            bare = isinstance(term := e.args[0], Entry)
-            text = self._spell(sign, term if bare else self._spell("square", term))
-        finally:
-            self._indexed = before
-        return self._raised(text, exp, loose=True)
+    def _show_Total(self, e: Expr) -> str:
+        with self._style(_indexed=True):
+            text = self._print(term := e.args[0])
+        loose = term.is_Add or term.could_extract_minus_sign()
+        return f"{self._spell(type(e).__name__)} {self._brackets(text) if loose else text}"
 
-    def _print_Total(self, e: Expr, exp: str | None = None) -> str:
-        return self._over_entries("total", e, exp)
+    _show_Product = _show_Total
 
-    def _print_Product(self, e: Expr, exp: str | None = None) -> str:
-        return self._over_entries("product", e, exp)
+    def _show_Trace(self, e: Expr) -> str:
+        if not is_form(e):
+            return self._call("tr", e.args[0])
+        return self._factor(e.args[0], followed=False) if e.args[0].is_Add else self._print(*e.args)
 
-    def _print_Trace(self, e: Expr, exp: str | None = None) -> str:
-        text = self._print(e.args[0]) if is_form(e) else self._spell("trace", e.args[0])
-        return self._raised(text, exp, loose=is_form(e))
+    def _show_Det(self, e: Expr) -> str:
+        return self._show_Abs(e)
 
-    def _print_Det(self, e: Expr, exp: str | None = None) -> str:
-        return self._raised(self._spell(type(e).__name__, *e.args), exp)
+    def _show_Diagonal(self, e: Expr) -> str:
+        return self._call("diag", e.args[0])
 
-    def _print_Eye(self, e: Expr) -> str:
-        return self._spell(type(e).__name__, *e.args)
+    _show_DiagonalOf = _show_Diagonal
 
-    _print_MultiGamma = _print_MultiDigamma = _print_Det
-    _print_Ones = _print_Diagonal = _print_DiagonalOf = _print_Eye
+    def _show_Eye(self, e: Expr) -> str:
+        return self._spell(type(e).__name__)
+
+    _show_Ones = _show_Eye

@@ -1,109 +1,163 @@
-"""A derivation as a page of text or of Markdown."""
+"""What the page of a derivation says, in no format yet."""
 
 from __future__ import annotations
 
-import re
-import textwrap
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
 
-from sympy import Expr
+import sympy as sp
+from sympy import Symbol
 
-from ..model.domain import Domain
-from ..model.space import domains
+from ..algebra.forms import length
 from ..record.estimation import Record
 from ..record.steps import Name, Prose, Step
-from ..record.verdicts import Verification
-from .latex import Latex
-from .notation import Textbook
-from .text import Text
+from ..record.verdicts import Verdict, Verification
+from .arrange import arranged
+from .names import lookalikes, name_parts, renamed
+from .notation import Formula, Textbook
+from .setting import setting
 
-WIDTH = 96
 UNVERIFIED = Verification({})
+LONG = 9  # leaves and functions, beyond which a statistic gets a short name
+_JOINS = (" = ", " / ", " > ", " < ", " ≤ ", " ≥ ", " → ", " ≈ ")
+_MEANINGS = {"proved": "reduced to zero exactly", "checked": "confirmed numerically"}
+Notation = TypeVar("Notation", bound=Textbook)
 
 
-def _setting(record: Record) -> Prose:
-    """The support and the domains, as a sentence."""
-
-    def member(symbol: Expr, domain: Domain) -> Iterator[str | Expr]:
-        if domain.shape:
-            yield from (symbol, f" in {domain}")
-        elif domain.integer:
-            yield from (symbol, " an integer from ", domain.lo, " to ", domain.hi)
-        else:
-            yield from (symbol, f" in {domain.ends[0]}", domain.lo, ", ", domain.hi, domain.ends[1])
-
-    family = record.family
-    parts = list(member(family.variable, family.support))
-    for symbol in record.declared:
-        domain = domains(family)[symbol]
-        parts += ["; ", *member(symbol, domain), ", known" if symbol in record.known else ""]
-    return tuple(parts)
+class Code(str):
+    """A name from the library, among the words."""
 
 
-def _sentence(
-    prose: Prose, formula: Callable[[Expr], str], name: Callable[[str], str] = str
+Sentence = tuple[str | Formula, ...]
+
+
+@dataclass(frozen=True)
+class Item:
+    """A step. `remark` explains a verdict that is not a pass."""
+
+    number: int
+    reason: Sentence
+    formulas: tuple[Formula, ...]
+    status: str
+    remark: str
+
+
+@dataclass(frozen=True)
+class Page:
+    """A string is words, which no format may read as markup."""
+
+    record: Record
+    title: str
+    setting: Sentence
+    standing: str  # unverified, verified or failed
+    summary: Sentence
+    items: tuple[Item, ...]
+    code: tuple[tuple[str, str, str], ...]  # each check of the generated code: name, status, remark
+    literal: frozenset[str]
+
+    def printer(self, notation: type[Notation], room: float) -> Notation:
+        return notation(self.record.family.variable, self.record.statistics, room, self.literal)
+
+
+def written(
+    sentence: Sentence,
+    words: Callable[[str], str],
+    code: Callable[[str], str],
+    formula: Callable[[Formula], str],
 ) -> str:
+    """The sentence, given how a format writes each kind of part."""
     return "".join(
-        name(part) if isinstance(part, Name) else part if isinstance(part, str) else formula(part)
-        for part in prose
+        code(part)
+        if isinstance(part, Code)
+        else words(part)
+        if isinstance(part, str)
+        else formula(part)
+        for part in sentence
     )
 
 
-def _lines(step: Step, show: Textbook) -> list[tuple[str, str, str]]:
-    """The two sides of each line and their relation; then what any new abbreviation means."""
-    definitions = show.abbreviate(side for line in step.lines for side in (line.left, line.right))
-    lines = [(show(line.left), line.relation, show(line.right)) for line in step.lines]
-    return [*lines, *((name, "=", meaning) for name, meaning in definitions)]
-
-
-def as_text(record: Record, verdicts: Verification = UNVERIFIED) -> str:
-    """Numbered steps, each with its verdict if there is one."""
-    show = Text(record.family.variable, record.statistics)
-    lines = [
+def describe(record: Record, verdicts: Verification = UNVERIFIED) -> Page:
+    """Everything that the formats have in common."""
+    names = _names(record)
+    items, short = [], dict[Symbol, Symbol]()
+    for number, step in enumerate(record.steps, 1):
+        new = _abbreviate(record, step, short, names)
+        formulas = [
+            (
+                sp.S(line.left).xreplace(short),
+                f" {line.relation} ",
+                sp.S(line.right).xreplace(short),
+            )
+            for line in step.lines
+        ]
+        formulas += [(short[symbol], " = ", symbol) for symbol in new]
+        reason = _sentence(step.reason, short)
+        items.append(Item(number, reason, tuple(formulas), *_told(verdicts.steps.get(number))))
+    return Page(
+        record,
         f"{record.title} for {record.family.name}",
-        _sentence(_setting(record), show),
+        setting(record),
+        *_standing(verdicts),
+        tuple(items),
+        tuple((name, *_told(verdict)) for name, verdict in verdicts.code.items()),
+        lookalikes(names),
+    )
+
+
+def _names(record: Record) -> set[str]:
+    """The symbols that stand on the page under their own names."""
+    sides = (side for s in record.steps for line in s.lines for side in (line.left, line.right))
+    symbols = {record.family.variable, *record.declared}.union(
+        *(sp.S(e).atoms(Symbol) for e in sides)
+    )
+    return {symbol.name for symbol in symbols - {each.symbol for each in record.statistics}}
+
+
+def _abbreviate(
+    record: Record, step: Step, short: dict[Symbol, Symbol], names: set[str]
+) -> list[Symbol]:
+    """Add a short name for each long statistic that is new in this step, and return those."""
+    sides = (sp.S(side) for line in step.lines for side in (line.left, line.right))
+    used = set().union(*(side.free_symbols for side in sides)) - set(short)
+    new = [
+        s.symbol for s in record.statistics if s.symbol in used and length(arranged(s.term)) > LONG
     ]
-    for number, step in enumerate(record.steps, 1):
-        reason = _sentence(step.reason, lambda e: show(e).replace(" ", "\0")).replace("`", "")
-        block = textwrap.wrap(
-            f"{number}. {reason}", WIDTH - 10, subsequent_indent="   ", break_long_words=False
-        )
-        if (verdict := verdicts.steps.get(number)) is not None:
-            shown = sum(not unicodedata.combining(char) for char in block[0])
-            block[0] += " " * max(WIDTH - 8 - shown, 2) + verdict.status
-        block += ["     " + " ".join(line) for line in _lines(step, show)]
-        if verdict is not None and not verdict.ok:
-            block.append(f"     {verdict}")
-        lines += ["", *(line.replace("\0", " ") for line in block)]
-    if verdicts.code:
-        lines += ["", "Generated code", *(f"     {name}: {v}" for name, v in verdicts.code.items())]
-    return "\n".join(lines)
+    taken = {name_parts(name)[0] for name in names}
+    letter = next((letter for letter in "STUVW" if letter not in taken), "statistic")
+    for symbol in new:
+        short[symbol] = renamed(symbol, f"{letter}_{len(short) + 1}")
+    return new
 
 
-def _escaped(text: str) -> str:
-    """Text that Markdown, its mathematics and its HTML all leave as it is."""
-    return re.sub(r"[^\w\s,]|_", lambda match: f"&#{ord(match[0])};", text)
+def _sentence(prose: Prose, short: dict[Symbol, Symbol]) -> Sentence:
+    """Backticks mark code, and expressions with a sign between them are one formula."""
+    parts: list[str | Formula] = []
+    for part in prose:
+        if isinstance(part, Name):
+            parts.append(part)
+        elif isinstance(part, str):
+            runs = enumerate(part.split("`"))
+            parts += [Code(run) if i % 2 else run for i, run in runs if run]
+        elif parts[1:] and parts[-1] in _JOINS and isinstance(left := parts[-2], tuple):
+            parts[-2:] = [(*left, parts[-1], sp.S(part).xreplace(short))]
+        else:
+            parts.append((sp.S(part).xreplace(short),))
+    return tuple(parts)
 
 
-def as_markdown(record: Record, verdicts: Verification = UNVERIFIED) -> str:
-    """The same page with typeset formulas, for GitHub and Jupyter."""
-    show = Latex(record.family.variable, record.statistics)
-    relations = {"=": "=", "≤": r"\le", "≥": r"\ge", "∝": r"\propto", "→": r"\to", "≈": r"\approx"}
+def _told(verdict: Verdict | None) -> tuple[str, str]:
+    if verdict is None:
+        return "", ""
+    return verdict.status, " ".join(str(verdict).removeprefix(verdict.status)[1:].split())
 
-    def inline(e: Expr) -> str:
-        return f"${show(e)}$"
 
-    blocks = [
-        f"## {record.title} for {_escaped(record.family.name)}",
-        _sentence(_setting(record), Text(record.family.variable, ())),
-    ]
-    for number, step in enumerate(record.steps, 1):
-        verdict = verdicts.steps.get(number)
-        mark = "" if verdict is None else f" *({_escaped(str(verdict))})*"
-        blocks.append(f"**{number}.** {_sentence(step.reason, inline, _escaped)}.{mark}")
-        blocks += [f"$$\n{a} {relations[r]} {b}\n$$" for a, r, b in _lines(step, show)]
-    if verdicts.code:
-        listed = ", ".join(f"`{name}` {_escaped(str(v))}" for name, v in verdicts.code.items())
-        blocks.append(f"**Generated code.** {listed}.")
-    return "\n\n".join(blocks) + "\n"
+def _standing(verdicts: Verification) -> tuple[str, Sentence]:
+    if not verdicts.verdicts:
+        return "unverified", ("Not verified: call ", Code("verify()"), " for each step's verdict.")
+    if faults := [f"{name} is {v.status}" for name, v in verdicts.verdicts.items() if not v.ok]:
+        return "failed", (f"Verification failed: {', '.join(faults)}.",)
+    counts = Counter(verdict.status for verdict in verdicts.verdicts.values())
+    told = (f"{counts[s]} {s} ({meaning})" for s, meaning in _MEANINGS.items() if s in counts)
+    return "verified", (f"Verified: {', '.join(told)}.",)

@@ -1,0 +1,106 @@
+"""A page as one HTML file, which runs no script and fetches nothing."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Iterable
+from html import escape
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from math_core import LatexToMathML
+
+from .latex import Latex
+from .notation import Formula
+from .pages import Page, Sentence, written
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+WIDE, NARROW = 62, 27
+_TEMPLATE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<h1>{title}</h1>
+{body}
+</body>
+</html>
+"""
+
+
+def _image(figure: Figure) -> str:
+    """The smaller of a drawing and a bitmap, as an address that holds it."""
+    import matplotlib
+
+    drawing, bitmap = io.BytesIO(), io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "symdens", "svg.fonttype": "path"}):
+        figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(bitmap, format="png", dpi=144, metadata={"Software": None})
+    images = {"svg+xml": drawing.getvalue(), "png": bitmap.getvalue()}
+    kind = min(images, key=lambda kind: len(images[kind]))
+    return f"data:image/{kind};base64,{base64.b64encode(images[kind]).decode()}"
+
+
+def _listing(source: str) -> str:
+    from pygments import formatters, highlight, lexers
+
+    marked = highlight(source, lexers.PythonLexer(), formatters.HtmlFormatter(nowrap=True))
+    return f'<pre tabindex="0"><code>{marked}</code></pre>'
+
+
+def _verdict(status: str) -> str:
+    return f'<span class="verdict {status}">{status}</span>' if status else ""
+
+
+def as_html(page: Page, source: str, figures: Iterable[tuple[str, Figure]] = ()) -> str:
+    """Browsers do not break MathML, so each piece of a formula is an element of its own."""
+    converter = LatexToMathML(continue_on_error=True)
+    printers = page.printer(Latex, WIDE), page.printer(Latex, NARROW)
+
+    def typeset(pieces: list[str], inline: bool) -> str:
+        style = "" if inline else r"\displaystyle "
+        spaced = (f"{style}{'{}' * bool(i)}{piece}" for i, piece in enumerate(pieces))
+        return "<wbr>".join(
+            converter.convert_with_local_state(p, displaystyle=False) for p in spaced
+        )
+
+    def mathml(formula: Formula, inline: bool = True) -> str:
+        wide, narrow = (typeset(show.pieces(formula, inline), inline) for show in printers)
+        if wide == narrow:
+            return wide
+        return f'<span class="wide">{wide}</span><span class="narrow">{narrow}</span>'
+
+    def sentence(parts: Sentence) -> str:
+        return written(parts, escape, lambda code: f"<code>{escape(code)}</code>", mathml)
+
+    body = [
+        f'<p class="setting">{sentence(page.setting)}</p>',
+        f'<p class="standing {page.standing}">{sentence(page.summary)}</p>',
+        "<ol>",
+    ]
+    for item in page.items:
+        body.append(f"<li><p>{_verdict(item.status)}{sentence(item.reason)}.</p>")
+        body += [f'<div class="formula">{mathml(f, inline=False)}</div>' for f in item.formulas]
+        body += [f'<p class="remark">{escape(item.remark)}</p>'] * bool(item.remark) + ["</li>"]
+    body.append("</ol>")
+    for caption, figure in figures:
+        image = f'<img src="{_image(figure)}" alt="{escape(caption)}">'
+        body.append(f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>")
+    body.append("<h2>Generated code</h2>")
+    if page.code:
+        checks = (
+            f"<li><code>{escape(name)}</code> {_verdict(status)} {escape(remark)}</li>"
+            for name, status, remark in page.code
+        )
+        body += ['<ul class="checks">', *checks, "</ul>"]
+    body.append(_listing(source))
+    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    return _TEMPLATE.format(title=escape(page.title), style=style, body="\n".join(body))
