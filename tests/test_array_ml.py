@@ -33,8 +33,8 @@ def about(centre):
 
 def test_the_mean_is_the_sample_mean_by_the_rule_of_the_lecture_notes():
     d = gaussian("Sigma", mu="theta")
-    assert "∂(αᵀ A α)/∂α = 2A α" in str(d) and "∑ₖ Σ⁻¹ (xₖ − θ)" in str(d)
-    assert r"\sum_{k=1}^{N} {\Sigma}^{-1} \left(\boldsymbol{x}_{k} - " in d.to_markdown()
+    assert "∂(𝛂ᵀ A 𝛂)/∂𝛂 = 2A 𝛂" in str(d) and "∑ₖ Σ⁻¹ (𝐱ₖ − 𝛉)" in str(d)
+    assert r"\sum_{k=1}^{N} \Sigma^{-1} (\boldsymbol{x}_{k} - " in d.to_markdown()
     fit = d.fit(X, Sigma=COV)
     assert d.closed_form and fit.status == "global"
     assert fit.params["theta"] == approx(MEAN, rel=1e-14)

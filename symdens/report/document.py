@@ -52,12 +52,15 @@ _ACCENTS = dict(
 
 def _character(match: re.Match[str]) -> str:
     """A letter outside ASCII, or one with combining marks."""
-    base, *marks = unicodedata.normalize("NFD", match[0])
+    base, *marks = list(unicodedata.normalize("NFD", match[0]))
     kind = unicodedata.decomposition(base).partition(" ")[0]
     if kind in ("<super>", "<sub>") and (plain := unicodedata.normalize("NFKC", base)).isalnum():
         return rf"\text{kind[1:-1]}script{{{_ascii(''.join((plain, *marks)))}}}"
     if not ((base.isascii() or base in _LETTERS) and set(marks) <= set(_ACCENTS)):
         return "".join(rf"\sdchar{{{ord(char):04X}}}" for char in match[0])
+    if base in COMMANDS and marks in (["\u0302"], ["\u0304"]):  # a text accent would stand aside
+        accent = "hat" if marks == ["\u0302"] else "bar"
+        return rf"{{$\{accent}{{{COMMANDS[base]}}}$}}"
     text = _LETTERS.get(base, base)
     for mark in marks:
         text = rf"\{_ACCENTS[mark]}{{{text}}}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDE, NARROW = 62, 27
+_BAR = "<mo [^>]*>[\u00af\u0304\u0305\u0332\u203e]</mo>"
 _TEMPLATE = """<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -56,6 +58,17 @@ def _listing(source: str) -> str:
     return f'<pre tabindex="0"><code>{marked}</code></pre>'
 
 
+def _ruled(mathml: str) -> str:
+    """A bar as a border, since Chromium's accent covers only part of a long term."""
+    parts, opened = re.split(f"(<mover[^>]*>|{_BAR}</mover>|</mover>)", mathml), []
+    for i in range(1, len(parts), 2):
+        if parts[i].startswith("<mover"):
+            opened.append(i)
+        elif (start := opened.pop()) and parts[i] != "</mover>":
+            parts[start], parts[i] = '<mrow class="bar">', "</mrow>"
+    return "".join(parts)
+
+
 def _verdict(status: str) -> str:
     return f'<span class="verdict {status}">{status}</span>' if status else ""
 
@@ -69,7 +82,7 @@ def as_html(page: Page, source: str, figures: Iterable[tuple[str, Figure]] = ())
         style = "" if inline else r"\displaystyle "
         spaced = (f"{style}{'{}' * bool(i)}{piece}" for i, piece in enumerate(pieces))
         return "<wbr>".join(
-            converter.convert_with_local_state(p, displaystyle=False) for p in spaced
+            _ruled(converter.convert_with_local_state(p, displaystyle=False)) for p in spaced
         )
 
     def mathml(formula: Formula, inline: bool = True) -> str:
@@ -79,7 +92,10 @@ def as_html(page: Page, source: str, figures: Iterable[tuple[str, Figure]] = ())
         return f'<span class="wide">{wide}</span><span class="narrow">{narrow}</span>'
 
     def sentence(parts: Sentence) -> str:
-        return written(parts, escape, lambda code: f"<code>{escape(code)}</code>", mathml)
+        text = written(parts, escape, lambda code: f"<code>{escape(code)}</code>", mathml)
+        return re.sub(
+            r"<math>(?:(?!<math>).)*</math>[,.;:]", r'<span class="kept">\g<0></span>', text
+        )
 
     body = [
         f'<p class="setting">{sentence(page.setting)}</p>',
@@ -87,7 +103,7 @@ def as_html(page: Page, source: str, figures: Iterable[tuple[str, Figure]] = ())
         "<ol>",
     ]
     for item in page.items:
-        body.append(f"<li><p>{_verdict(item.status)}{sentence(item.reason)}.</p>")
+        body.append(f"<li><p>{_verdict(item.status)}{sentence((*item.reason, '.'))}</p>")
         body += [f'<div class="formula">{mathml(f, inline=False)}</div>' for f in item.formulas]
         body += [f'<p class="remark">{escape(item.remark)}</p>'] * bool(item.remark) + ["</li>"]
     body.append("</ol>")

@@ -114,7 +114,7 @@ class Latex(Arrays, LatexPrinter):  # type: ignore[misc]
         if BREAK in text and self._too_wide(text):  # \left and \right cannot span lines
             return rf"\Bigl{pair[0]}{text}\Bigr{pair[1]}"
         if _TALL.search(text) or (pair == "||" and not re.fullmatch(r"[\w\\{} ]+", text)):
-            return rf"\left{pair[0]}{solid(text)}\right{pair[1]}"
+            return rf"{{\left{pair[0]}{solid(text)}\right{pair[1]}}}"
         return rf"\lvert {solid(text)}\rvert " if pair == "||" else pair[0] + solid(text) + pair[1]
 
     def _script(self, e: Expr) -> str:
@@ -125,7 +125,7 @@ class Latex(Arrays, LatexPrinter):  # type: ignore[misc]
         return f"{text}_{{{self._script(index)}}}"
 
     def _raised(self, base: str, exponent: Expr) -> str:
-        ambiguous = base.startswith(("e^", r"\overline")) and not base.endswith(")")
+        ambiguous = base.startswith(("e^", r"\overline"))
         return f"{self._brackets(base) if ambiguous else base}^{{{self._script(exponent)}}}"
 
     def _root(self, e: Expr) -> str:
@@ -137,7 +137,7 @@ class Latex(Arrays, LatexPrinter):  # type: ignore[misc]
         if after[0].isdigit():
             return r" \cdot "
         word = re.compile(r"\{?\\(mathrm|text|overline|ln|widehat)|.*!$")
-        called = left.is_Function and not after.startswith(("(", r"\left"))
+        called = left.is_Function and not after.startswith(("(", r"{\left"))
         if after.startswith((r"\ln", r"\exp", r"\sum", r"\prod", r"\int")):
             return " "
         return r" \, " if called or word.match(before) or word.match(after) else " "
@@ -151,7 +151,8 @@ class Latex(Arrays, LatexPrinter):  # type: ignore[misc]
         """Whether it goes after a fraction, as the logarithm in ½ ln x does."""
         if isinstance(factor, Printed | Trace | sp.exp | sp.polygamma) or self._is_open(factor):
             return True
-        return not factor.is_Add and bool(re.search(r"\\(frac|begin|binom)", self._print(factor)))
+        tall = factor.is_Pow or isinstance(factor, sp.Piecewise | sp.binomial)
+        return tall and bool(re.search(r"\\(frac|begin|binom)", self._print(factor)))
 
     def _quotient(self, above: list[Expr], below: list[Expr]) -> str:
         if self._flat:

@@ -15,6 +15,7 @@ from ..record.estimation import Record
 from ..record.steps import Name, Prose, Step
 from ..record.verdicts import Verdict, Verification
 from .arrange import arranged
+from .breaks import BREAK
 from .names import lookalikes, name_parts, renamed
 from .notation import Formula, Textbook
 from .setting import setting
@@ -87,7 +88,7 @@ def describe(record: Record, verdicts: Verification = UNVERIFIED) -> Page:
         formulas = [
             (
                 sp.S(line.left).xreplace(short),
-                f" {line.relation} ",
+                f"{BREAK} {line.relation} ",
                 sp.S(line.right).xreplace(short),
             )
             for line in step.lines
@@ -158,6 +159,6 @@ def _standing(verdicts: Verification) -> tuple[str, Sentence]:
         return "unverified", ("Not verified: call ", Code("verify()"), " for each step's verdict.")
     if faults := [f"{name} is {v.status}" for name, v in verdicts.verdicts.items() if not v.ok]:
         return "failed", (f"Verification failed: {', '.join(faults)}.",)
-    counts = Counter(verdict.status for verdict in verdicts.verdicts.values())
+    counts = Counter[str](verdict.status for verdict in verdicts.verdicts.values())
     told = (f"{counts[s]} {s} ({meaning})" for s, meaning in _MEANINGS.items() if s in counts)
     return "verified", (f"Verified: {', '.join(told)}.",)
