@@ -111,6 +111,7 @@ def test_notation_is_a_textbooks():
 
 def test_names_that_would_look_alike_stay_apart():
     assert "x1 x_1" in str(examples()["odd"])
+    assert "∏ⱼ p(kⱼ)" in str(sd.derive_ml(sd.families.poisson(variable="k")))
 
 
 def test_text_fits_a_terminal():

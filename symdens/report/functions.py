@@ -120,14 +120,18 @@ class Functions(Textbook):
         if kind == "mean":
             return self._mean(term)
         if kind in ("sum", "product"):
-            term = term.xreplace({self.x: renamed(self.x, f"{self.x.name}_k")})
+            term = term.xreplace({self.x: renamed(self.x, f"{self.x.name}_{self.index}")})
         text = self._print(term)
         text = self._brackets(text) if term.is_Add or term.could_extract_minus_sign() else text
         if kind == "integral":
             return f"{self._signs('∫')} {text}{self._spell('by', self.x)}"
         if kind == "series":
             return f"{self._lowered(self._signs('∑'), self.x)} {text}"
-        return f"{self._spell(kind)} {text}"
+        return f"{self._running('∑' if kind == 'sum' else '∏')} {text}"
+
+    def _running(self, sign: str) -> str:
+        """The sign of a sum or a product over the sample."""
+        return self._lowered(sign, Symbol(self.index))
 
     def _show_Relational(self, e: Expr) -> str:
         sign = self._signs(f" {_RELATIONS.get(e.rel_op, e.rel_op)} ")

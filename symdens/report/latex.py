@@ -17,8 +17,8 @@ from .notation import Formula, Printed
 
 _SIGNS = {
     "transpose": r"^{{\mathsf{{T}}}}", "inverse": "^{{-1}}", "Total": r"\sum_{{i}}",
-    "Product": r"\prod_{{i}}", "Eye": "I", "Ones": r"\mathbf{{1}}", "sum": r"\sum_{{k=1}}^{{N}}",
-    "product": r"\prod_{{k=1}}^{{N}}", "by": r"\,d{}", "floor": r"\left\lfloor {}\right\rfloor ",
+    "Product": r"\prod_{{i}}", "Eye": "I", "Ones": r"\mathbf{{1}}",
+    "by": r"\,d{}", "floor": r"\left\lfloor {}\right\rfloor ",
     "hat": r"\widehat{{{}}}", "words": r"\text{{{}}}", "case": "{} & {}", "row": r" \\ ",
     "cases": r"\begin{{cases}} {} \end{{cases}}", "cell": " & ",
     "matrix": r"\begin{{pmatrix}} {} \end{{pmatrix}}",
@@ -26,8 +26,9 @@ _SIGNS = {
 COMMANDS = {letter: rf"\{name}" for name, letter in GREEK.items()} | {
     "ℓ": r"\ell", "ℝ": r"\mathbb{R}", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∝": r"\propto",
     "→": r"\to", "≈": r"\approx", "∈": r"\in", "×": r"\times", "…": r"\ldots", "∂": r"\partial",
-    "∫": r"\int", "∑": r"\sum", "∞": r"\infty", "±": r"\pm", "·": r"\cdot", "∼": r"\sim",
-    "ϑ": r"\vartheta", "ϕ": r"\phi", "ς": r"\varsigma", "ϵ": r"\epsilon", "µ": r"\mu",
+    "∫": r"\int", "∑": r"\sum", "∏": r"\prod", "∞": r"\infty", "±": r"\pm", "·": r"\cdot",
+    "∼": r"\sim", "ϑ": r"\vartheta", "ϕ": r"\phi", "ς": r"\varsigma", "ϵ": r"\epsilon",
+    "µ": r"\mu",
 }  # fmt: skip
 _MARKS = str.maketrans(
     {char: command + " " for char, command in COMMANDS.items()}
@@ -151,13 +152,15 @@ class Latex(Arrays, LatexPrinter):  # type: ignore[misc]
         """Whether it goes after a fraction, as the logarithm in ½ ln x does."""
         if isinstance(factor, Printed | Trace | sp.exp | sp.polygamma) or self._is_open(factor):
             return True
-        tall = factor.is_Pow or isinstance(factor, sp.Piecewise | sp.binomial)
+        tall = isinstance(factor, sp.Add | sp.Pow | sp.Piecewise | sp.binomial)
         return tall and bool(re.search(r"\\(frac|begin|binom)", self._print(factor)))
 
     def _quotient(self, above: list[Expr], below: list[Expr]) -> str:
         if self._flat:
             return super()._quotient(above, below)
         beside = [factor for factor in above if self._stands_beside(factor)]
+        if any(factor.is_Add and factor.has(Trace) for factor in below):
+            beside = []  # a quadratic form below is the larger part
         upper = [factor for factor in above if factor not in beside]
         top, bottom = (
             self._print(side[0]) if len(side) == 1 else self._product(side)
@@ -170,6 +173,9 @@ class Latex(Arrays, LatexPrinter):  # type: ignore[misc]
         texts = [self._factor(factor, followed=factor is not beside[-1]) for factor in beside]
         fraction = rf"\frac{{{solid(top)}}}{{{solid(bottom)}}}"
         return self._juxtaposed([sp.S.Half, *beside], [fraction, *texts])
+
+    def _running(self, sign: str) -> str:
+        return f"{COMMANDS[sign]}_{{{self.index}=1}}^{{N}}"
 
     def _mean(self, term: Expr) -> str:
         if term == self.x:

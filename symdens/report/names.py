@@ -27,9 +27,7 @@ def name_parts(name: str) -> tuple[str, ...]:
     >>> name_parts("theta_min_0"), name_parts("x1"), name_parts("rate_")
     (('θ', 'min', '0'), ('x', '1'), ('rate_',))
     """
-    if numbered := re.fullmatch(r"([^\W\d_]+)([0-9]+)", name):
-        name = "_".join(numbered.groups())
-    parts = name.split("_")
+    parts = re.sub(r"^([^\W\d_]+)([0-9]+)(?=_|$)", r"\1_\2", name).split("_")
     return tuple(GREEK.get(part, part) for part in parts) if all(parts) else (name,)
 
 

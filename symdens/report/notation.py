@@ -17,12 +17,12 @@ from ..model.statistics import Statistic
 from ..record.steps import Given, Over, Slope
 from .arrange import arranged, one_denominator, one_radical
 from .breaks import BREAK, rows, solid
-from .names import name_parts
+from .names import lookalikes, name_parts
 
 Formula = tuple[str | Expr, ...]  # expressions, and the signs between them in Unicode
 OPERATORS = Over | Total | Product  # each takes in all that stands to its right
 _UNSTATED = Symbol("const")
-_CONSTANTS = {sp.pi: "π", sp.E: "e", sp.EulerGamma: "γ", sp.oo: "∞", -sp.oo: "−∞"}
+_CONSTANTS = {sp.pi: "π", sp.E: "e", sp.I: "i", sp.EulerGamma: "γ", sp.oo: "∞", -sp.oo: "−∞"}
 
 
 class Printed(Symbol):  # type: ignore[misc]
@@ -33,7 +33,7 @@ class Textbook(PlusFirst):
     """Every decision about a formula's shape. A notation adds the spellings.
 
     `SIGNS` has {} for each argument. A part wider than `room` is set so that it can break.
-    The `literal` names are printed as they were typed.
+    The `names` on the page are kept apart from each other, and from the index of a sum.
     """
 
     SIGNS: dict[str, str]
@@ -44,10 +44,11 @@ class Textbook(PlusFirst):
         variable: Symbol,
         statistics: Iterable[Statistic],
         room: float = math.inf,
-        literal: frozenset[str] = frozenset(),
+        names: frozenset[str] = frozenset(),
     ) -> None:
         super().__init__()
-        self.x, self.room, self.literal = variable, room, literal
+        self.x, self.room, self.literal = variable, room, lookalikes(names)
+        self.index = next((letter for letter in "kjmn" if letter not in names), "k")
         self.statistics = {s.symbol: replace(s, term=arranged(s.term)) for s in statistics}
         self._flat, self._bold, self._indexed = False, True, True
 
@@ -142,7 +143,7 @@ class Textbook(PlusFirst):
     def _show_NumberSymbol(self, e: Expr) -> str:
         return self._signs(_CONSTANTS.get(e, str(e)))
 
-    _show_Infinity = _show_NegativeInfinity = _show_NumberSymbol
+    _show_Infinity = _show_NegativeInfinity = _show_ImaginaryUnit = _show_NumberSymbol
 
     def _show_Rational(self, e: Expr) -> str:
         return self._signs(str(e)) if e.is_Integer else self._show_Mul(e)

@@ -16,7 +16,7 @@ from ..record.steps import Name, Prose, Step
 from ..record.verdicts import Verdict, Verification
 from .arrange import arranged
 from .breaks import BREAK
-from .names import lookalikes, name_parts, renamed
+from .names import name_parts, renamed
 from .notation import Formula, Textbook
 from .setting import setting
 
@@ -56,10 +56,10 @@ class Page:
     summary: Sentence
     items: tuple[Item, ...]
     code: tuple[tuple[str, str, str], ...]  # each check of the generated code: name, status, remark
-    literal: frozenset[str]
+    names: frozenset[str]
 
     def printer(self, notation: type[Notation], room: float) -> Notation:
-        return notation(self.record.family.variable, self.record.statistics, room, self.literal)
+        return notation(self.record.family.variable, self.record.statistics, room, self.names)
 
 
 def written(
@@ -103,7 +103,7 @@ def describe(record: Record, verdicts: Verification = UNVERIFIED) -> Page:
         *_standing(verdicts),
         tuple(items),
         tuple((name, *_told(verdict)) for name, verdict in verdicts.code.items()),
-        lookalikes(names),
+        frozenset(names),
     )
 
 

@@ -15,12 +15,12 @@ from .breaks import solid
 
 _SIGNS = {
     "transpose": "ᵀ", "inverse": "⁻¹", "Total": "∑ᵢ", "Product": "∏ᵢ", "Eye": "I", "Ones": "𝟏",
-    "sum": "∑ₖ", "product": "∏ₖ", "by": " d{}", "floor": "⌊{}⌋", "hat": "{}^", "words": "{}",
+    "by": " d{}", "floor": "⌊{}⌋", "hat": "{}^", "words": "{}",
     "case": "{} {}", "cases": "{{{}}}", "row": "; ", "cell": ", ", "matrix": "[{}]",
 }  # fmt: skip
 _ACCENTS = {"": "", "hat": "\N{COMBINING CIRCUMFLEX ACCENT}", "bar": "\N{COMBINING MACRON}"}
 _SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
-_SUBSCRIPTS = str.maketrans("0123456789ijklx", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₓ")
+_SUBSCRIPTS = str.maketrans("0123456789ijklmnx", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₓ")
 
 
 def _bold(letter: str) -> str:
@@ -34,7 +34,7 @@ def _bold(letter: str) -> str:
 
 def _subscript(indices: list[str]) -> str:
     numbers = sum(index.isdigit() for index in indices)
-    if numbers < 2 and all(re.fullmatch("[0-9]+|[ijklx]", index) for index in indices):
+    if numbers < 2 and all(re.fullmatch("[0-9]+|[ijklmnx]", index) for index in indices):
         return "".join(indices).translate(_SUBSCRIPTS)
     return "_" + ",".join(indices)
 
