@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Generic, TypeVar
@@ -20,12 +21,18 @@ from ..model.family import Family
 from ..record.estimation import Record
 from ..record.steps import Step
 from ..record.verdicts import Reference, Verdict, Verification
-from ..report.pages import UNVERIFIED, as_markdown, as_text
+from ..report.document import as_latex
+from ..report.html import as_html
+from ..report.latex import Latex
+from ..report.markdown import JUPYTER, as_markdown
+from ..report.pages import UNVERIFIED, Page, describe
+from ..report.terminal import as_text
 from ..report.text import Text
 from ..runtime import SymdensError
 from ..runtime.model import load
 from ..verify.contrast import Sides, contrast
 from ..verify.whole import SECONDS, Checker
+from . import pictures
 
 Found = TypeVar("Found", bound=Record)
 Fitted = TypeVar("Fitted")
@@ -119,15 +126,36 @@ class Derivation(ABC, Generic[Found, Fitted]):
             return array_tests.source(name, self._references[0], bool(self.module.MODEL.shape))
         return tests.source(name, self._references[0], bool(self.record.prior))
 
+    def _page(self) -> Page:
+        return describe(self.record, self._verdicts)
+
+    def plot(self, data: Any = None, /, kind: Any = None, ax: Any = None, **constants: Any) -> Any:
+        """The `plot` of a fit to these data; with none, of a simulated example."""
+        return pictures.plot(self, data, constants, kind, ax)
+
+    def latex(self, formula: sp.Expr) -> str:
+        """One of the results, or any formula in the `statistics`, as the pages typeset it."""
+        return self._page().printer(Latex, inf)(formula)
+
     def to_markdown(self) -> str:
-        """The steps with typeset formulas."""
-        return as_markdown(self.record, self._verdicts)
+        """The steps, with formulas that GitHub typesets."""
+        return as_markdown(self._page())
+
+    def to_latex(self, *, standalone: bool = True) -> str:
+        """A document for pdflatex; or, if not `standalone`, its body to put in your own."""
+        return as_latex(self._page(), standalone)
+
+    def to_html(self, data: Any = None, /, **constants: Any) -> str:
+        """One offline page: the steps, their verdicts, figures of a fit, and the generated code."""
+        return as_html(self._page(), self.source, pictures.figures(self, data, constants))
+
+    def _repr_markdown_(self) -> str:
+        return as_markdown(self._page(), JUPYTER)
 
     def __str__(self) -> str:
-        return as_text(self.record, self._verdicts)
+        return as_text(self._page())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.record, self.source)
 
     __repr__ = __str__
-    _repr_markdown_ = to_markdown

@@ -16,10 +16,11 @@ from ..model.family import Family
 from ..runtime import NoSolutionError, SymdensError
 from ..runtime.plots.laws import shape_of
 from ..verify.arrays.cases import given
-from .derivation import Derivation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from .derivation import Derivation
 
 Constants = Mapping[str, Any]
 SIZE = 100  # of an example

@@ -167,7 +167,7 @@ class CensoredVerifier(Verifier):
             (first, np.inf, -len(x)),
         ]
         ends = {end for region in regions for end in region[:2]}
-        cuts = sorted(e for e in ends if support.lo - support.integer < e < support.hi)
+        cuts = sorted(e for e in ends if support.lo - int(support.integer) < e < support.hi)
         cuts = sorted(
             {*cuts, *np.quantile(x, [0.1, 0.5], method="lower")} - {support.lo, support.hi}
             | {*cuts}

@@ -7,7 +7,6 @@ exact variance also subtracts the squared mean over N.
 """
 
 import numpy as np
-from matplotlib.figure import Figure
 from scipy import stats
 
 import symdens as sd
@@ -20,20 +19,15 @@ def smoothed(x, width):
     return stats.norm.pdf(np.subtract.outer(x, MEANS), 0, np.sqrt(VARIANCE + width**2)).mean(-1)
 
 
-def work(out):
-    for kernel in ("box", "gaussian"):
-        derivation = sd.derive_parzen(kernel)
-        derivation.write(out)
-        yield derivation.to_markdown()
+def work(book):
+    yield book.shipped(box := sd.derive_parzen("box"))
+    yield book.claim(box, "variance", "p/(N*h^l)")
+    yield book.shipped(derivation := sd.derive_parzen("gaussian"))
 
-    rng, x, figure = (
-        np.random.default_rng(0),
-        np.linspace(-2, 4, 300),
-        Figure((9, 2.6), layout="tight"),
-    )
+    rng, x, panels = np.random.default_rng(0), np.linspace(-2, 4, 300), []
     rows = ["| h | N | Leading term | Exact | Measured |", "|---|---|---|---|---|"]
     formula, roughness = derivation.results["variance"], float(derivation.results["R"])
-    for axes, (h, n) in zip(figure.subplots(1, 3, sharey=True), CASES, strict=True):
+    for h, n in CASES:
 
         def estimate(h=h, n=n):
             return derivation.fit(rng.normal(rng.choice(MEANS, n), np.sqrt(VARIANCE)), h)
@@ -46,10 +40,15 @@ def work(out):
         measured = np.var([estimate().pdf(0) for _ in range(2000)], ddof=1)
         rows.append(f"| {h} | {n:,} | {leading:.2e} | {exact(0):.2e} | {measured:.2e} |")
         band = smoothed(x, h) + np.outer([-2, 2], np.sqrt(exact(x)))
-        axes.fill_between(x, *band, alpha=0.3, linewidth=0)
-        axes.plot(x, smoothed(x, 0), "k:", x, estimate().pdf(x), "C0", linewidth=1)
-        axes.set(title=f"h = {h}, N = {n:,}", xlabel="x")
-    (folder := out.parent / "derivations").mkdir(exist_ok=True)
-    figure.savefig(folder / "10_parzen.png", dpi=90, metadata={"Software": None})
-    yield "![The true density, dotted, and three estimates](10_parzen.png)"
+        panels.append((f"h = {h}, N = {n:,}", band, estimate().pdf(x)))
+
+    def draw(figure):
+        for axes, (title, band, curve) in zip(
+            figure.subplots(1, 3, sharey=True), panels, strict=True
+        ):
+            axes.fill_between(x, *band, alpha=0.3, linewidth=0)
+            axes.plot(x, smoothed(x, 0), "k:", x, curve, "C0", linewidth=1)
+            axes.set(title=title, xlabel="x")
+
+    yield book.figure("The true density, dotted, and three estimates", draw, width=10)
     yield "\n".join(rows)

@@ -8,7 +8,7 @@ Gaussian with both parameters unknown has a Student t for the mean and for a new
 import symdens as sd
 
 
-def work(out):
+def work(book):
     uniform = sd.families.uniform(a=0, b="theta", params={"theta": "positive"})
     by_precision = sd.families.normal(sigma="1/sqrt(tau)", name="normal_gamma")
     for family, prior in [
@@ -16,6 +16,4 @@ def work(out):
         (sd.families.cauchy, {"mu": "normal"}),
         (by_precision, {"mu": "normal(mu=mu_0, sigma=1/sqrt(kappa_0*tau))", "tau": "gamma"}),
     ]:
-        derivation = sd.derive_posterior(family, prior)
-        derivation.write(out)
-        yield derivation.to_markdown()
+        yield book.shipped(sd.derive_posterior(family, prior))
