@@ -9,5 +9,5 @@ import symdens as sd
 def work(book):
     uniform = sd.derive_maxent("[x1, x2]", name="interval")
     yield book.shipped(uniform)
-    yield book.claim(uniform, "density", "exp(lambda_0 - 1)")
+    yield book.claim(uniform, "density", "exp(lambda - 1)")
     yield book.claim(uniform, "density", "1/(x2 - x1)")

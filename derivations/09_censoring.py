@@ -1,6 +1,6 @@
 """Lifetimes that outlast the study.
 
-A censored observation adds its time but no event, so the exponential rate is events over total time.
+A censored observation adds time but no event, so the exponential rate is events over total time.
 """
 
 import symdens as sd

@@ -172,7 +172,7 @@ def test_figures_are_embedded_the_same_each_time(monkeypatch):
         return [(f"<{constants['k']}>", figure)]
 
     d = examples()["map"]
-    monkeypatch.setattr(d, "_figures", figures)
+    monkeypatch.setattr("symdens.api.pictures.figures", lambda _, *given: figures(*given))
     html = d.to_html([1, 3, 2], k="b")
     (image,) = (attrs for tag, attrs in Parsed(html).tags if tag == "img")
     assert image["alt"] == "<b>" and 1000 < len(base64.b64decode(image["src"].split(",")[1])) < 30e3
