@@ -77,7 +77,7 @@ class Sample:
 
     @cached_property
     def size(self) -> Any:
-        return len(self.points) if self.weights is None else self.weights.sum()
+        return len(self.points) if self.weights is None else _plain(self.weights.sum())
 
     @property
     def origin(self) -> Sample:
@@ -245,6 +245,10 @@ class Sample:
         else:
             values, counts = low + np.arange(width), np.array(found, float).sum(0)
         return Sample(values[counts > 0], counts[counts > 0])
+
+
+def _plain(number: Any) -> Any:
+    return float(number) if isinstance(number, np.number) else number
 
 
 def _long_sum(term: Any, z: Any) -> Any:

@@ -145,7 +145,7 @@ class CensoredVerifier(Verifier):
         options: dict[str, Any] = {"right_censored": right}
         if mixed:
             options |= {"left_censored": left, "interval_end": np.where(within, end, np.nan)}
-            options["truncated"] = (least, None)
+            options["truncated"] = (np.where(np.arange(len(x)) % 2, least, -np.inf), None)
         return (
             seen,
             np.where(left, -np.inf, seen),
@@ -154,7 +154,7 @@ class CensoredVerifier(Verifier):
         )
 
     def _pairs(
-        self, fit: Any, x: Any, lo: Any, hi: Any, first: float, options: Any
+        self, fit: Any, x: Any, lo: Any, hi: Any, first: Any, options: Any
     ) -> Iterator[tuple[str, Any, Any, Any]]:
         """The fit against the likelihood's value and two derivatives, by quadrature in mpmath."""
         family, c, oracle = self.record.family, self.oracle.c, self.oracle
@@ -163,15 +163,12 @@ class CensoredVerifier(Verifier):
         smooth = [u for u in self.record.unknowns if np.isfinite(fit.stderr[u.name])]
         exact, support = lo == hi, family.support.subs(member)
         regions = [
-            *zip(np.maximum(lo, first)[~exact], hi[~exact], [1] * len(x), strict=False),
-            (first, np.inf, -len(x)),
+            *((a, b, 1) for a, b in zip(np.maximum(lo, first)[~exact], hi[~exact], strict=True)),
+            (np.max(first), np.inf, -int(np.isfinite(first).sum())),
         ]
         ends = {end for region in regions for end in region[:2]}
+        ends |= set(np.quantile(x, [0.1, 0.5], method="lower"))  # which show where the mass is
         cuts = sorted(e for e in ends if support.lo - int(support.integer) < e < support.hi)
-        cuts = sorted(
-            {*cuts, *np.quantile(x, [0.1, 0.5], method="lower")} - {support.lo, support.hi}
-            | {*cuts}
-        )
         point, data = oracle.exact(member), [c.convert(each) for each in x[exact]]
 
         def integrals(*by: sp.Symbol) -> list[Any]:
