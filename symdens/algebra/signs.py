@@ -68,6 +68,8 @@ class Signs:
             return 1
         if isinstance(e, _ODD):
             return self(e.args[0])
+        if e.func.__name__ in ("log1p_over", "expm1_over") and len(e.args) == 2:
+            return self(e.args[1])
         if isinstance(e, sp.log):
             return self(e.args[0] - 1)
         if isinstance(e, sp.Piecewise):

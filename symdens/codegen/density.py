@@ -64,7 +64,7 @@ def write_switches(writer: Writer, record: Record) -> None:
         *kinks(record.log_density + record.prior.density),
         *(c.lhs - c.rhs for c in conditions(record)),
     ]
-    gaps += [end - x for end in (support.lo, support.hi) if not end.is_infinite]
+    gaps += [end - x for end in support.edges]
     places = {}
     for unknown in record.unknowns:
         moving = [

@@ -15,6 +15,7 @@ from .averages import write_averages
 from .density import write_kinks, write_ranges
 from .layout import listing
 from .printer import plain
+from .walls import write_walls
 from .writer import Writer
 
 Triangle = list[list[Expr]]
@@ -59,6 +60,7 @@ def write_estimator(writer: Writer, record: Estimation) -> dict[str, object]:
         write_triangle(writer, "information", doc, [], information)
     write_ranges(writer, record)
     write_kinks(writer, record, record.equations)
+    write_walls(writer, record)
     return {
         "iterated": writer.names(iterated),
         "regular": writer.names(smooth),

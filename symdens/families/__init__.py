@@ -14,6 +14,7 @@ from importlib.resources import files
 from typing import Any
 
 from ..model.family import Family
+from ..model.inequalities import is_inequality
 from ..model.vocabulary import shown, suggestion
 from ..runtime.errors import ModelError
 
@@ -21,6 +22,11 @@ from ..runtime.errors import ModelError
 def names() -> list[str]:
     """List the families of the catalogue."""
     return list(_entries("catalogue"))
+
+
+def _with_plain_ends() -> list[str]:
+    """The families that a recogniser can match, without building the others."""
+    return [name for name, e in _entries("catalogue").items() if not is_inequality(e["support"])]
 
 
 def get(name: str) -> Family:

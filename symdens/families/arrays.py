@@ -22,7 +22,7 @@ from ..model.domain import Domain
 from ..model.family import Family
 from ..model.space import signs_of
 from ..model.weighing import log_density
-from . import get, names
+from . import _with_plain_ends, get
 from . import recognise as scalar
 
 
@@ -82,7 +82,7 @@ def _number(kernel: Expr, v: Symbol, domain: Domain, signs: Signs) -> Match | No
 def _templates(domain: Domain) -> list[tuple[Family, dict[str, Symbol], Signature]]:
     """The entries on this domain, with signatures in symbols that no user's can clash with."""
     found = []
-    for family in (get(name) for name in names() if get(name).support.shape):
+    for family in (get(name) for name in _with_plain_ends() if get(name).support.shape):
         support = family.support
         pairs = zip((*support.shape, support.total), (*domain.shape, domain.total), strict=False)
         sizes = {theirs: ours for theirs, ours in pairs if theirs in support.sizes and ours}

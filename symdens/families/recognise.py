@@ -19,7 +19,7 @@ from ..model.domain import Domain
 from ..model.family import Family
 from ..model.space import domains, signs_of
 from ..model.weighing import log_density
-from . import get, names
+from . import _with_plain_ends, get
 
 T = sp.Dummy("t", real=True)
 POSITIVE_T = sp.Dummy("t", positive=True)
@@ -187,7 +187,7 @@ def _as_power_of_distance(kernel: Expr, v: Symbol) -> Parts | None:
 
 def _candidates(domain: Domain) -> list[str]:
     """In the catalogue's order, but with Erlang's after the gamma: real parameters say more."""
-    found = [name for name in names() if not get(name).has_arrays]
+    found = [name for name in _with_plain_ends() if not get(name).has_arrays]
     found = [name for name in found if get(name).support.integer == domain.integer]
     return sorted(found, key=lambda name: any(d.integer for d in get(name).params.values()))
 

@@ -36,7 +36,12 @@ def solve(
         lines += tuple(Line(Hat(unknown), value) for unknown, value in values.items())
         steps.append(Step(reason, lines, tuple(Formula(*pair) for pair in values.items())))
 
-    if any(len(statistics.tied(end)) > 1 for end in ends):
+    if support.rules:
+        moved = statistics.tied(sp.Tuple(*ends))
+        limits |= {u: hull(domains(family)[u], family, known) for u in unknowns if u in moved}
+        if moved:
+            steps.append(Step(("The support holds the data only if",), _held(family, statistics)))
+    elif any(len(statistics.tied(end)) > 1 for end in ends):
         if both := _both_ends(family, log_p, statistics):
             record(
                 ("The likelihood rises as the support shrinks, so its ends meet the data",), both
@@ -70,11 +75,24 @@ def solve(
     return found, limits, steps
 
 
+def _held(family: Family, statistics: Statistics) -> tuple[Line, ...]:
+    """Each inequality is linear in the variable, so it holds if it does at both extremes."""
+    extremes = [statistics.name(kind, family.variable) for kind in ("min", "max")]
+    return tuple(
+        Line(rule.at(extreme), sp.S.Zero, "≥")
+        for rule in family.support.rules
+        if statistics.tied(rule.gap)
+        for extreme in extremes
+    )
+
+
 def room(
     unknown: Symbol, domain: Domain, family: Family, statistics: Statistics
 ) -> tuple[Domain, tuple[Line, ...], bool]:
     """The values that keep the data in the support, and whether every end could be solved for."""
     signs, support, lines, complete = statistics.signs, family.support, [], True
+    if support.rules:
+        return domain, _held(family, statistics), False
     for end, side in ((support.lo, -1), (support.hi, 1)):
         if not end.has(unknown):
             continue

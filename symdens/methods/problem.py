@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.arrays.nodes import Each, Entry, Transpose, is_array, shape_of
+from ..algebra.removable import Quotient
 from ..model.arrays.statistics import ArrayStatistics
 from ..model.family import Family
 from ..model.prior import Factor, Prior
@@ -101,6 +102,7 @@ def opening(problem: Problem) -> list[Step]:
             (Line(p, family.density), Line(likelihood, Over(Symbol("product"), p))),
             (Normalised(),),
         ),
+        *_quotients(problem.log_density),
         Step(
             (
                 "Take logarithms, and write the log-likelihood per observation, ",
@@ -123,6 +125,20 @@ def opening(problem: Problem) -> list[Step]:
     if prior := problem.prior:
         steps += [_prior(factor, prior) for factor in prior.factors]
     return steps
+
+
+def _quotients(log_p: Expr) -> list[Step]:
+    """Define the functions that stand for a 0/0."""
+    s, z, used = Symbol("s"), Symbol("z"), sorted(log_p.atoms(Quotient), key=sp.default_sort_key)
+    if not used:
+        return []
+    reason: Prose = (
+        "As written, the density is 0/0 where ", *listed([*dict.fromkeys(q.args[0] for q in used)]),
+        " is 0. So write it in a quotient that is smooth, and equal to ", z, " at ", s, " = 0. A "
+        "third argument counts its derivatives by ", s,
+    )  # fmt: skip
+    kinds = dict.fromkeys(each.func(s, z) for each in used)
+    return [Step(reason, tuple(Line(each, each.written_out) for each in kinds))]
 
 
 def _prior(factor: Factor, prior: Prior) -> Step:

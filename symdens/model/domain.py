@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from ..algebra.arrays.nodes import DEFINITE, Array, Facts, has_arrays
 from ..runtime.errors import ModelError
+from . import inequalities
 from .arrays.vocabulary import checked_size
 from .bounds import MAX_LENGTH
 from .formula import adopt, plain, substitute
+from .inequalities import Inequality, X
 from .vocabulary import INFINITIES, shown, suggestion
 
 
@@ -21,6 +23,8 @@ class Domain:
     """The reals, or the integers, between two ends that may mention parameters.
 
     With a `shape` it holds arrays of such entries, which may have a `total` or be `definite`.
+    Where the parameters decide which end an inequality gives, the domain keeps its `rules` for the
+    `variable`, and an end is infinite for some parameters.
 
     >>> domain = parse_domain("[0, oo)", {})
     >>> domain.ends, domain.assumptions, str(domain)
@@ -35,6 +39,8 @@ class Domain:
     shape: tuple[sp.Expr, ...] = ()
     total: sp.Expr | None = None
     definite: bool = False
+    rules: tuple[Inequality, ...] = ()
+    variable: str = ""
 
     def __post_init__(self) -> None:
         for side in ("lo", "hi"):
@@ -44,6 +50,8 @@ class Domain:
             object.__setattr__(self, f"{side}_closed", bool(closed) and not _is_infinite(end))
 
     def __str__(self) -> str:
+        if self.rules:
+            return " and ".join(rule.text(self.variable) for rule in self.rules)
         if self.shape:
             entry, (rows, *columns) = str(self.entry), self.shape
             if self.total is not None:
@@ -83,6 +91,12 @@ class Domain:
         return ("[" if self.lo_closed else "(") + ("]" if self.hi_closed else ")")
 
     @property
+    def edges(self) -> list[sp.Expr]:
+        """Formulas for the places where a finite end may lie."""
+        ends = [rule.root for rule in self.rules] or [self.lo, self.hi]
+        return [end for end in ends if not _is_infinite(end)]
+
+    @property
     def free_symbols(self) -> set[sp.Symbol]:
         """The parameters that the ends mention."""
         return set(self.lo.free_symbols | self.hi.free_symbols)
@@ -118,12 +132,24 @@ class Domain:
 
     def gaps(self, value: sp.Expr) -> list[sp.Expr]:
         """Expressions that are positive if the value is an inner point, or an integer member."""
+        if self.rules:
+            return [rule.at(value) for rule in self.rules]
         ends = ((self.lo, value - self.lo), (self.hi, self.hi - value))
         return [gap + int(self.integer) for end, gap in ends if not _is_infinite(end)]
 
     def _map_ends(self, function: Callable[[sp.Expr], sp.Expr]) -> Domain:
+        if self.rules:
+            moved = [replace(rule, gap=function(rule.gap)) for rule in self.rules]
+            return _from_rules(moved, self.variable)
         lo, hi = (end if _is_infinite(end) else function(end) for end in (self.lo, self.hi))
         return replace(self, lo=lo, hi=hi)
+
+
+def _from_rules(rules: Sequence[Inequality], variable: str) -> Domain:
+    rules = inequalities.binding(rules)
+    (lo, lo_closed), (hi, hi_closed) = (inequalities.end(rules, side) for side in (1, -1))
+    domain = Domain(lo, hi, lo_closed, hi_closed)
+    return replace(domain, rules=rules, variable=variable) if inequalities.turns(rules) else domain
 
 
 def _is_infinite(end: sp.Expr) -> bool:
@@ -145,23 +171,35 @@ _ARRAY = re.compile(
 )
 
 
-def parse_domain(text: object, symbols: Mapping[str, sp.Symbol]) -> Domain:
+def parse_domain(text: object, symbols: Mapping[str, sp.Symbol], variable: str = "") -> Domain:
     """Read a word, an interval or an integer range; a SymPy set or a Domain serves too.
+
+    So do inequalities, for the support of a `variable`.
 
     >>> print(parse_domain("(-π, π]", {}), parse_domain("0..n", {"n": sp.Symbol("n")}))
     (-pi, pi] 0..n
     >>> print(parse_domain("SPD^l", {}), parse_domain("R^(l×k)", {}), parse_domain("(0..1)^3", {}))
     spd^l real^(l, k) (0..1)^3
+    >>> print(parse_domain("0 <= 2*t < 1", {}, "t"))
+    [0, 1/2)
     """
-    if isinstance(text, str):
+    if variable and inequalities.is_inequality(text):
+        domain = _from_rules(inequalities.read(text, symbols, variable), variable)
+    elif isinstance(text, str):
         domain = _from_text(text, symbols)
     else:
         given = text if isinstance(text, Domain) else _from_set(text)
-        domain = given._map_ends(lambda end: adopt(end, symbols))
+        given = replace(given, variable=variable) if given.rules and variable else given
+        domain = given._map_ends(lambda end: adopt(end, {**symbols, X.name: X} if given.rules else symbols))
     if has_arrays(sp.Tuple(domain.lo, domain.hi)) or (domain.shape and domain.free_symbols):
         raise ModelError(
             f"The ends of {shown(domain)} are not supported: those of an array's entries are "
             "numbers, and no end mentions an array. Use fixed ends."
+        )
+    if domain.rules and not variable:
+        raise ModelError(
+            f"Which end {shown(domain)} has depends on its parameters, and only the support of "
+            "the data may. Put numbers in their place, or fix their signs."
         )
     width = domain.hi - domain.lo
     empty = width.is_negative if domain.integer else width.is_nonpositive
@@ -215,7 +253,7 @@ def _from_text(text: str, symbols: Mapping[str, sp.Symbol]) -> Domain:
 
 def sizes_in(given: object) -> list[sp.Symbol]:
     """The sizes that a domain declares, which other domains may then mention."""
-    if isinstance(given, str) and len(given) <= MAX_LENGTH:
+    if isinstance(given, str) and len(given) <= MAX_LENGTH and not inequalities.is_inequality(given):
         given = _array(plain(given).strip())
     return given.sizes if isinstance(given, Domain) else []
 

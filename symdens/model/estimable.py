@@ -75,7 +75,7 @@ def require_identifiable(family: Family, unknowns: Sequence[Symbol]) -> None:
     That is so when their scores are linearly dependent as functions of x, at generic parameters.
     """
     c, x, log_p, rng = context(60), family.variable, log_density(family), Random(0)
-    ends = [end for end in (family.support.lo, family.support.hi) if end.has(*unknowns)]
+    ends = [end for end in family.support.edges if end.has(*unknowns)]
     slopes = [[in_mpmath(derivative(e, u), c) for u in unknowns] for e in (log_p, *ends)]
     for member in islice(members(family, seed=2), 3):
         support, rows = family.support.subs(member), []

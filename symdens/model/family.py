@@ -18,6 +18,7 @@ from .arrays.vocabulary import checked_size, described
 from .domain import Domain, parse_domain, size_of
 from .formula import adopt, substitute
 from .parameters import by_name, checked_name, declare, reading, reparametrise, sizes_of
+from .singular import at_limits
 from .vocabulary import named, shown, suggestion
 
 MAX_NAME_LENGTH = 100
@@ -72,7 +73,7 @@ class Family:
         declared = declare(domains, variable, support)
         symbols = {s.name: s for s in declared} | sizes_of([support, *declared.values()])
         with reading("The support"):
-            domain = parse_domain(support, symbols)
+            domain = parse_domain(support, symbols, variable)
         symbols = {variable: domain.symbol(variable, data=True), **symbols}
         with reading("The density"):
             formula = adopt(density, symbols)
@@ -205,11 +206,11 @@ class Family:
             support.symbol(variable, data=True) if support.shape else sp.Symbol(variable, real=True)
         )
         return Family(
-            substitute(self.density, image),
+            substitute(at_limits(self.density, image), image),
             support=support,
             params=declared,
             variable=variable,
-            cdf=None if self.cdf is None else substitute(self.cdf, image),
+            cdf=None if self.cdf is None else substitute(at_limits(self.cdf, image), image),
             name=self.name if name is None else name,
         )
 
@@ -218,7 +219,7 @@ class Family:
         support = self.support if support is None else support
         symbols = {s.name: s for s in declared} | sizes_of([support, *declared.values()])
         with reading("The support"):
-            support = parse_domain(support, symbols)
+            support = parse_domain(support, symbols, self.variable.name)
         variable = support.symbol(self.variable.name, data=True)
         symbols[variable.name], family = variable, copy(self)
         vars(family).update(

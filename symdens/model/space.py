@@ -28,6 +28,10 @@ def signs_of(family: Family) -> Signs:
     support = family.support
     ranges = {s: (d.lo, d.hi) for s, d in {**domains(family), family.variable: support}.items()}
     ranges |= dict.fromkeys(family.sizes.values(), (sp.S.One, oo))
+    if support.rules:
+        ends = support.lo, support.hi
+        lo, hi = (side * oo if e.has(oo, -oo) else e for e, side in zip(ends, (-1, 1), strict=True))
+        return Signs(ranges | {family.variable: (lo, hi)}, support.gaps(family.variable))
     width = support.hi - support.lo
     return Signs(ranges, [width] if width.is_Add and not width.has(oo, -oo) else [])
 
@@ -43,7 +47,7 @@ def hull(domain: Domain, family: Family, fixed: Collection[Symbol] = ()) -> Doma
             end, closed = getattr(outer, side), closed and getattr(outer, f"{side}_closed")
         else:
             end = sp.S.Zero if signs_of(family)(end) == sign else -sign * oo
-        domain = replace(domain, **{side: end, f"{side}_closed": closed})
+        domain = replace(domain, **{side: end, f"{side}_closed": closed}, rules=(), variable="")
     return domain
 
 
@@ -112,6 +116,9 @@ def draw(domain: Domain, rng: Random, wide: bool = False) -> Expr:
 def members(family: Family, seed: int = 0, wide: bool = False) -> Iterator[Member]:
     """An endless, seeded series of parameter values that leave the support non-empty."""
     rng, misses = Random(seed), 0
+    # An end that changes sides comes in from infinity, so a moderate member has it far out.
+    slopes = [rule.slope for rule in family.support.rules]
+    turning = {s for slope in slopes for s in slope.free_symbols if slope.subs(s, 0) == 0}
     while misses < 500:
         member: Member = {}
         pending = list(domains(family).items())
@@ -121,6 +128,8 @@ def members(family: Family, seed: int = 0, wide: bool = False) -> Iterator[Membe
                 pending.append((symbol, domain))
             elif _holds_something(domain := domain.subs(member)):
                 member[symbol] = draw(domain, rng, wide or misses > 100)
+                if symbol in turning and domain.contains(small := member[symbol] / 8):
+                    member[symbol] = small
             else:
                 break
         valid = len(member) == len(family.params) and _holds_something(family.support.subs(member))

@@ -66,7 +66,7 @@ def symmetry(family: Family, log_p: Expr) -> Symmetry:
 
 
 def _ends(ranges: Mapping[Symbol, Domain]) -> list[tuple[Symbol, Expr]]:
-    return [(s, end) for s, d in ranges.items() for end in (d.lo, d.hi) if not end.is_infinite]
+    return [(s, end) for s, d in ranges.items() for end in d.edges]
 
 
 def _rates(

@@ -17,7 +17,8 @@ from ..runtime.condense import interpolated
 from ..runtime.distribution import Distribution
 from ..runtime.errors import NoSolutionError
 from .family import Family
-from .space import Member, breaks, centres, interval, signs_of
+from .singular import smoothed
+from .space import Member, breaks, centres, domains, interval, signs_of
 
 MASS_TOLERANCE = 1e-8
 
@@ -25,7 +26,8 @@ MASS_TOLERANCE = 1e-8
 def log_density(family: Family) -> Expr:
     """ln p(x), as a sum."""
     signs = signs_of(family)
-    return completed(logarithm(family.density, signs), family.variable, signs)
+    density = smoothed(family.density, domains(family))
+    return completed(logarithm(density, signs), family.variable, signs)
 
 
 @lru_cache(maxsize=16)

@@ -110,6 +110,7 @@ def _total(model: Model, formula: Formula, params: Values, sample: Sample, key: 
         return float((terms if sample.weights is None else terms * sample.weights).sum())
 
 
+@np.errstate(all="ignore")
 def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     """The log-likelihood; −inf if an observation is outside the support at these parameters."""
     params = model.accept(given)
@@ -120,6 +121,7 @@ def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     return _total(model, model.log_density, params, sample)
 
 
+@np.errstate(all="ignore")
 def score(model: Model, data: Any, given: Mapping[str, Any]) -> dict[str, float]:
     """The derivative of the log-likelihood by each unknown."""
     params = model.accept(given)

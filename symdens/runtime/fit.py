@@ -19,6 +19,7 @@ from .newton import Peak
 from .quick import quick
 from .result import Fit, ScalarDetails, Status
 from .search import search
+from .spikes import spike
 from .surface import Surface
 from .units import Units
 
@@ -74,7 +75,7 @@ def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
             continue
         found = (quick(surface, peak) if settled else None) or careful(surface, peak)
         if isinstance(found, Estimate):
-            higher = _pole(surface, found) or higher
+            higher = _pole(surface, found) or spike(surface, found) or higher
             return (
                 found,
                 higher if higher and higher.height > found.height + TIE else None,

@@ -89,6 +89,7 @@ class Model(Generated):
     reach: Formula | None = None  # constants → where data may lie, if unknowns move the support
     limits: Formula | None = None  # → narrower Intervals for some of the unknowns
     conditions: Mapping[str, Formula] = field(default_factory=dict)  # between the parameters
+    walls: Formula | None = None  # gap, x → an unknown, its value that ends the support on x, ln p
     kinks: Formula | None = None  # x → by unknown, its value that puts x on a kink
     breaks: Formula | None = None  # parameters → the x where the density has a kink
     hyper: tuple[str, ...] = ()  # those of `known` that only the prior has

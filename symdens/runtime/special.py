@@ -43,11 +43,14 @@ from numpy import (
 )
 from scipy.special import digamma, erf, erfc, expit, gammaln, log_ndtr, xlog1py, xlogy
 
+from . import quotients
+from .quotients import expm1_over, log1p_over
+
 __all__ = [
     "absolute", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "cos",
-    "cosh", "digamma", "erf", "erfc", "euler_gamma", "exp", "expit", "expm1", "floor", "gamma",
-    "gammainc", "gammaincc", "gammaln", "ive", "kve", "lambertw", "log", "log1mexp", "log1p",
-    "log_ndtr", "logaddexp", "maximum", "minimum", "nan", "nonzero",
+    "cosh", "digamma", "erf", "erfc", "euler_gamma", "exp", "expit", "expm1", "expm1_over", "floor",
+    "gamma", "gammainc", "gammaincc", "gammaln", "ive", "kve", "lambertw", "log", "log1mexp",
+    "log1p", "log1p_over", "log_ndtr", "logaddexp", "maximum", "minimum", "nan", "nonzero",
     "partial", "pi", "polygamma", "ratio", "sign",
     "sin", "sinh", "sqrt", "tan", "tanh", "where", "xlog1py", "xlogy", "zeta",
 ]  # fmt: skip
@@ -144,6 +147,8 @@ def in_context(context: Any, name: str) -> Any:
     """The special function of this SymPy name, in an mpmath context."""
     own = {
         "besselk": lambda order, z: besselk(context, order, z),
+        "expm1_over": lambda *args: quotients.in_mpmath(context, "expm1", *args),
+        "log1p_over": lambda *args: quotients.in_mpmath(context, "log1p", *args),
         "lowergamma": lambda a, z: context.gammainc(a, 0, z),
         "uppergamma": context.gammainc,
     }
