@@ -40,6 +40,14 @@ def von_mises(mu, kappa):
     )
 
 
+def extreme_value(mu, sigma, xi):
+    return stats.genextreme(-xi, mu, sigma)
+
+
+def excess(sigma, xi):
+    return stats.genpareto(xi, 0, sigma)
+
+
 def gig(p, a, b):
     law = stats.geninvgauss(p, np.sqrt(a * b), 0, np.sqrt(b / a))
 
@@ -88,6 +96,8 @@ ROWS = {
     "rice": Row(lambda nu, s: stats.rice(nu / s, 0, s), (4, 1.5), False, FOUND, LOC),
     "weibull": Row(lambda k, s: stats.weibull_min(k, 0, s), (1.7, 3), False, SHOWN, LOC),
     "gumbel": Row(stats.gumbel_r, (1.5, 2), False, SHOWN, {}),
+    "generalised_extreme_value": Row(extreme_value, (1.5, 2, 0.2), False, "local", {}),
+    "generalised_pareto": Row(excess, (2, -0.2), False, "local", LOC),
     "gompertz": Row(lambda eta, b: stats.gompertz(eta, 0, 1 / b), (0.4, 1.5), False, FOUND, LOC),
     "inverse_gaussian": Row(lambda m, s: stats.invgauss(m / s, 0, s), (2, 5), True, SHOWN, LOC),
     "generalised_inverse_gaussian": Row(gig, (0.7, 0.5, 1.5), False, SHOWN),

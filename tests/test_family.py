@@ -187,7 +187,7 @@ def test_other_random_things_are_refused(rv):
 
 
 def test_the_catalogue_forgives_spelling_and_suggests():
-    assert len(families.names()) == 48
+    assert len(families.names()) == 50
     assert families.get("Student t") is families.student_t
     with pytest.raises(ModelError, match="Did you mean 'weibull'"):
         families.get("weibul")

@@ -30,6 +30,11 @@ class Quotient(sp.Function):  # type: ignore[misc]
     def numerator(cls, u: Expr) -> Expr:
         raise NotImplementedError
 
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        name = self.func.__name__.replace("_", r"\_")
+        inner = ", ".join(map(printer._print, self.args))
+        return rf"\operatorname{{{name}}}{f'^{{{exp}}}' if exp else ''}\left({inner}\right)"
+
     @property
     def order(self) -> int:
         return int(sum(self.args[2:]))
@@ -142,7 +147,11 @@ def removed(e: Expr, symbol: Symbol, place: Expr) -> Expr:
 
 
 def _divisors(e: Expr, symbol: Symbol) -> list[Expr]:
-    return [p.base for p in e.atoms(sp.Pow) if p.exp.is_negative and p.base.has(symbol)]
+    """What is divided by, outside any formula that has its own cases for the symbol."""
+    if isinstance(e, sp.Piecewise) and any(case.free_symbols == {symbol} for _, case in e.args):
+        return []
+    own = [e.base] if e.is_Pow and e.exp.is_negative and e.base.has(symbol) else []
+    return own + [divisor for arg in e.args for divisor in _divisors(arg, symbol)]
 
 
 def _vanishes(e: Expr, symbol: Symbol, place: Expr) -> bool:

@@ -65,6 +65,9 @@ def stabilised(e: Expr, signs: Signs) -> Expr:
             return sp.log(2) + call("log_ndtr", -sp.sqrt(2) * visit(tail))
         if isinstance(u, sp.gamma):  # SymPy turns loggamma(n) into this for an integer n
             return call("gammaln", z)
+        if u.func.__name__ == "expm1_over" and len(u.args) == 2 and signs(u) == 1:
+            s, z = map(visit, u.args)
+            return call("maximum", s * z, 0) + sp.log(call("expm1_over", -sp.Abs(s), z))
         if isinstance(u, sp.cosh):
             return call("logaddexp", z, -z) - sp.log(2)
         if isinstance(u, sp.sinh):

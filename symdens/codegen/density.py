@@ -14,6 +14,7 @@ from ..algebra.stable import call
 from ..model.domain import Domain
 from ..model.family import Family
 from ..model.prior import Prior, is_angle
+from ..model.singular import singular_points
 from ..model.space import breaks, centres, domains, hull, kinks
 from ..record.estimation import Estimation, Record
 from .writer import Writer
@@ -131,7 +132,11 @@ def conditions(record: Record) -> list[Expr]:
             pairs.append((support.lo, support.hi, support.integer))
     if isinstance(record, Estimation):
         pairs += [(sp.S.Zero, need, False) for need in record.needs]
-    return [(sp.Le if closed else sp.Lt)(lo, hi, evaluate=False) for lo, hi, closed in pairs]
+    rules = [(sp.Le if closed else sp.Lt)(lo, hi, evaluate=False) for lo, hi, closed in pairs]
+    # Where a 0/0 could not be removed, the formula has no value to give.
+    holes = singular_points(record.log_density, domains(family))
+    inner = [(s, at) for s, at in holes if at not in (domains(family)[s].lo, domains(family)[s].hi)]
+    return rules + [sp.Ne(symbol, place, evaluate=False) for symbol, place in inner]
 
 
 def at_closed_ends(term: Expr, family: Family) -> Expr:

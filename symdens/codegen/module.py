@@ -221,6 +221,10 @@ def _parameters(writer: Writer, record: Record) -> dict[str, object]:
     return {"parameters": listed, "scalable": bool(moves.powers)}
 
 
+def _stated(rule: sp.Expr) -> str:
+    return f"{rule.lhs} != {rule.rhs}" if isinstance(rule, sp.Ne) else str(rule)
+
+
 def _model(record: Record, writer: Writer, own: Mapping[str, object], kind: Any) -> str:
     family, printer = record.family, writer.print
     slots = kind.__dataclass_fields__
@@ -237,7 +241,7 @@ def _model(record: Record, writer: Writer, own: Mapping[str, object], kind: Any)
     rules = []
     for rule in dict.fromkeys(conditions(record)):
         arguments = ", ".join(writer.arguments([rule]))
-        head = f"{text(textwrap.shorten(str(rule), 80, placeholder=' ...'))}: "
+        head = f"{text(textwrap.shorten(_stated(rule), 80, placeholder=' ...'))}: "
         *start, end = statement(head, f"lambda {arguments}: {printer(writer.stable(rule))}", 8)
         rules += [*start, end + ","]
     return "\n".join([

@@ -14,6 +14,7 @@ from .. import families
 from ..algebra.calculus import derivative, log_of
 from ..algebra.features import ONE, exponentiated, features
 from ..algebra.forms import length
+from ..algebra.removable import written_out
 from ..model.arrays import validate as arrays
 from ..model.domain import WORDS, Domain
 from ..model.family import Family
@@ -58,7 +59,7 @@ def build(likelihood: Family, given: Mapping[Symbol, object]) -> Prior:
                 "prior as a formula, such as 'det(Sigma)^(-(l + 1)/2)', or as 'flat'."
             )
         elif unknowns:
-            density = jeffreys(likelihood, unknowns) if kind == "jeffreys" else ONE
+            density = written_out(jeffreys(likelihood, unknowns)) if kind == "jeffreys" else ONE
             factors.append(_kernel(likelihood, unknowns, density, kind))
     return join(likelihood, factors)
 
@@ -215,5 +216,5 @@ def _imagined(problem: Problem, taken: Set[str]) -> Factor:
         name = _fresh(each.symbol.name, taken)
         params[name] = WORDS[{1: "positive", -1: "negative"}.get(sign or 0, "real")]
         symbols[each.symbol] = Symbol(name, **params[name].assumptions)
-    density = exponentiated(size * moving.xreplace(symbols), statistics.signs)
+    density = written_out(exponentiated(size * moving.xreplace(symbols), statistics.signs))
     return replace(_kernel(family, unknowns, density, "conjugate"), params=params)

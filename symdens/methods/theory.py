@@ -36,8 +36,10 @@ def derive(estimation: Estimation) -> Theory:
     steps = [Step(("The family",), (Line(p, family.density),), (Normalised(),))]
     absent = {"exact_bias": "No sampling distribution of the estimate was found"}
     if obstacle := _obstacle(estimation):
+        # They may still hold where the density falls to 0 fast enough at an end that moves.
+        verb = "need" if family.support.free_symbols & set(estimation.equations) else "do"
         words = ("The family is not regular: ", *obstacle, ". So the Cramér–Rao bound and the "
-                 "expansion in 1/", N, " do not hold")  # fmt: skip
+                 "expansion in 1/", N, f" {verb} not hold")  # fmt: skip
         steps.append(Step(words))
         absent |= dict.fromkeys(("fisher", "covariance", "bound", "bias"), "".join(map(str, words)))
     else:

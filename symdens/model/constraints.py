@@ -15,6 +15,7 @@ from ..runtime.errors import ModelError
 from .domain import WORDS, Domain, parse_domain, sizes_in
 from .family import Family
 from .formula import adopt, names_in
+from .inequalities import is_inequality
 from .parameters import by_name, checked_name, declare, reading, sizes_of
 from .space import centres, signs_of
 from .vocabulary import shown
@@ -141,6 +142,11 @@ def read(
     domains[first := fresh("lambda_0" if pairs else "lambda")] = WORDS["real"]
 
     family = setting()
+    if family.support.rules:
+        raise ModelError(
+            f"Which end {family.support} has depends on its constants. Put numbers in their "
+            "place, or fix their signs with params=."
+        )
     symbols, x = family.symbols, family.variable
     found = []
     for j, (text, mean, given, multiplier) in enumerate(rows, 1):
@@ -184,7 +190,7 @@ def _pairs(constraints: object) -> list[tuple[object, object]]:
 
 
 def _names_in_support(support: object) -> list[str]:
-    if not isinstance(support, str):
+    if not isinstance(support, str) or is_inequality(support):
         return names_in(support)
     if sizes_in(support) or not re.search(r"[,.…]", support):
         parse_domain(support, {})

@@ -190,7 +190,9 @@ def parse_domain(text: object, symbols: Mapping[str, sp.Symbol], variable: str =
     else:
         given = text if isinstance(text, Domain) else _from_set(text)
         given = replace(given, variable=variable) if given.rules and variable else given
-        domain = given._map_ends(lambda end: adopt(end, {**symbols, X.name: X} if given.rules else symbols))
+        domain = given._map_ends(
+            lambda end: adopt(end, {**symbols, X.name: X} if given.rules else symbols)
+        )
     if has_arrays(sp.Tuple(domain.lo, domain.hi)) or (domain.shape and domain.free_symbols):
         raise ModelError(
             f"The ends of {shown(domain)} are not supported: those of an array's entries are "
@@ -253,7 +255,11 @@ def _from_text(text: str, symbols: Mapping[str, sp.Symbol]) -> Domain:
 
 def sizes_in(given: object) -> list[sp.Symbol]:
     """The sizes that a domain declares, which other domains may then mention."""
-    if isinstance(given, str) and len(given) <= MAX_LENGTH and not inequalities.is_inequality(given):
+    if (
+        isinstance(given, str)
+        and len(given) <= MAX_LENGTH
+        and not inequalities.is_inequality(given)
+    ):
         given = _array(plain(given).strip())
     return given.sizes if isinstance(given, Domain) else []
 

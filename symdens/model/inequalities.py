@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +11,12 @@ from sympy import Expr, Symbol, oo
 
 from ..algebra.forms import Plain, factored, length
 from ..runtime.errors import ModelError
-from .formula import adopt
-from .vocabulary import shown
+from .formula import adopt, plain
+from .vocabulary import INFINITIES, shown
 
 X = Symbol("<x>", real=True)  # the variable, under a name that no parameter can have
+_INFINITY = f"(?:{'|'.join(INFINITIES)})"
+_ENDLESS = re.compile(rf"^-\s*{_INFINITY}\s*<|<\s*\+?\s*{_INFINITY}$")  # as in 0 < x < oo
 End = tuple[Expr, bool]  # and whether it is closed
 
 
@@ -50,7 +53,12 @@ def is_inequality(given: object) -> bool:
 
 def read(given: object, symbols: Mapping[str, Symbol], variable: str) -> tuple[Inequality, ...]:
     """Comparisons that are chained, or joined by `and`."""
-    formula = given if isinstance(given, str) else sp.Piecewise((1, given), (0, True))
+    if isinstance(given, str):
+        formula = _ENDLESS.sub("", plain(given).strip()).strip()
+        if formula == variable:
+            return ()
+    else:
+        formula = sp.Piecewise((1, given), (0, True))
     value = adopt(formula, {variable: X, **symbols})  # a comparison is read as 1 or 0
     if not (isinstance(value, sp.Piecewise) and [v for v, _ in value.args] == [1, 0]):
         raise ModelError(

@@ -99,6 +99,11 @@ class Prior:
 def join(likelihood: Family, factors: Sequence[Factor]) -> Prior:
     """Put a likelihood and a prior on one space. One name is one symbol, wherever it appears."""
     supports = {name: domain for each in factors for name, domain in each.supports.items()}
+    for name in (name for name, support in supports.items() if support.rules):
+        raise ModelError(
+            f"Which end the prior of {name} has, in {supports[name]}, depends on its "
+            "hyperparameters. Put numbers in their place, or fix their signs with params=."
+        )
     declared = dict(likelihood.params)
     for factor in factors:
         for name, domain in factor.params.items():

@@ -49,8 +49,9 @@ def spike(surface: Surface, found: Estimate) -> Runaway | None:
 def _changes(surface: Surface, arithmetic: Arithmetic) -> Iterator[Values]:
     yield {}
     for move, (name, domain) in product(_MOVES, surface.ranges.items()):
-        if not (domain.integer or (is_line(domain) and abs(move) > 2)):
-            yield {name: bounded(domain, arithmetic.number(move), arithmetic)[0]}
+        if not domain.integer:
+            u = arithmetic.number(float(np.sinh(move)) if is_line(domain) else move)
+            yield {name: bounded(domain, u, arithmetic)[0]}
 
 
 def _allowed(model: Model, point: Values, low: Any, high: Any) -> bool:

@@ -49,6 +49,11 @@ def floats(values: Mapping[Symbol, Any]) -> dict[str, float]:
     return {symbol.name: float(value) for symbol, value in values.items()}
 
 
+def is_outdone(fit: Fit, module: ModuleType) -> bool:
+    """Whether a fit is only `local`. Beside a spike at an end of the support, every fit is."""
+    return fit.status == "local" and not getattr(module.MODEL, "walls", None)
+
+
 def counterexample(
     oracle: Oracle, data: Sequence[Any], constants: Mapping[Symbol, Any], claimed: Any, actual: Any
 ) -> Counterexample:

@@ -21,7 +21,7 @@ from ..record.estimation import Estimation, Record
 from ..record.steps import N
 from ..record.verdicts import Verdict
 from ..runtime import ModelError
-from .cases import Trial, by_hand, counterexample, sampled, scattered, solve
+from .cases import Trial, by_hand, counterexample, is_outdone, sampled, scattered, solve
 from .exact import Prover
 from .oracle import Oracle
 
@@ -135,7 +135,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
         if (case := solve(record, module, oracle, trial)) is None:
             continue
         data, best = case.data, case.estimate
-        if case.fit.status == "local":
+        if is_outdone(case.fit, module):
             continue
         if record.direct and oracle.higher_nearby(data, best, record.unknowns):
             return Verdict("undecided", "The derived formula is not the maximum on a test sample.")

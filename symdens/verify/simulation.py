@@ -14,7 +14,7 @@ from ..model.space import Member, domains
 from ..record.estimation import Estimation
 from ..record.verdicts import Counterexample, Reference, Verdict
 from ..runtime import NoSolutionError
-from .cases import floats
+from .cases import floats, is_outdone
 from .oracle import Oracle
 
 FALSE_ALARM = 1e-7  # for each test on random data
@@ -78,7 +78,7 @@ def recovers(
             continue
         gain = fit.loglik - module.loglik(data, **truth)
         lead = gain + (log_prior(fit.params | known) - log_prior(truth) if record.prior else 0)
-        if not (lead >= -1e-8 or fit.status == "local") or gain > most:
+        if not (lead >= -1e-8 or is_outdone(fit, module)) or gain > most:
             found = Counterexample((), given, f"{gain:.4g}", f"between 0 and {most:.3g}")
             return Verdict("refuted", f"That is the gain in log-likelihood on {size} draws.", found)
         for name, errors in fit.stderr.items():
