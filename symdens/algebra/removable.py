@@ -16,6 +16,8 @@ from .forms import factored, length
 from .roots import isolate
 from .signs import Signs
 
+LARGEST = 100  # place that is tried: SymPy would write out Γ of a large one
+
 
 class Quotient(sp.Function):  # type: ignore[misc]
     """f(s·z)/s, which is z at s = 0. A third argument counts derivatives by s."""
@@ -88,7 +90,8 @@ def singularities(e: Expr, symbols: Iterable[Symbol]) -> list[tuple[Symbol, Expr
     found = []
     for symbol in symbols:
         roots = [isolate(d, sp.S.Zero, symbol, Signs({})) for d in _divisors(e, symbol)]
-        places = {sp.S.Zero, *(root for root in roots if root is not None and root.is_Rational)}
+        numbers = (root for root in roots if root is not None and root.is_Rational)
+        places = {sp.S.Zero, *(root for root in numbers if abs(root) <= LARGEST)}
         found += [(symbol, place) for place in sorted(places) if is_singular(e, symbol, place)]
     return found
 
@@ -155,4 +158,7 @@ def _divisors(e: Expr, symbol: Symbol) -> list[Expr]:
 
 
 def _vanishes(e: Expr, symbol: Symbol, place: Expr) -> bool:
-    return not is_singular(e, symbol, place) and bool(e.xreplace({symbol: sp.S(place)}) == 0)
+    try:
+        return not is_singular(e, symbol, place) and bool(e.xreplace({symbol: sp.S(place)}) == 0)
+    except (TypeError, ValueError):  # a comparison has met ln 0
+        return False

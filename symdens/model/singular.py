@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from sympy import Expr, Symbol
 
-from ..algebra.removable import is_singular, removed, singularities, written_out
+from ..algebra.removable import removed, singularities, written_out
 from .domain import Domain
 
 
@@ -26,7 +26,7 @@ def smoothed(e: Expr, domains: Mapping[Symbol, Domain]) -> Expr:
 def at_limits(e: Expr, values: Mapping[Symbol, Expr]) -> Expr:
     """The formula's limit at those of the values that would make it 0/0."""
     for symbol, value in values.items():
-        if value.is_number and is_singular(e, symbol, value):
+        if value.is_Rational and (symbol, value) in singularities(e, [symbol]):
             smooth = removed(e, symbol, value)
             e = e if smooth == e else written_out(smooth.xreplace({symbol: value}))
     return e
