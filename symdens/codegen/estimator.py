@@ -14,6 +14,7 @@ from ..record.estimation import Estimation
 from .averages import write_averages
 from .density import write_kinks, write_ranges
 from .printer import plain
+from .walls import write_walls
 from .writer import Writer
 
 Triangle = list[list[Expr]]
@@ -58,6 +59,7 @@ def write_estimator(writer: Writer, record: Estimation) -> dict[str, object]:
         writer.triangle("information", doc, [], information)
     write_ranges(writer, record)
     write_kinks(writer, record, record.equations)
+    write_walls(writer, record)
     return {
         "iterated": writer.names(iterated),
         "regular": writer.names(smooth),

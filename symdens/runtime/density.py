@@ -119,6 +119,7 @@ def _read(model: Model, data: Any, given: Mapping[str, Any]) -> tuple[Sample, Va
     return as_sample(data, options), params
 
 
+@np.errstate(all="ignore")
 def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     """The log-likelihood; −inf if an observation is outside the support at these parameters."""
     sample, params = _read(model, data, given)
@@ -129,6 +130,7 @@ def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     return _total(model, model.log_density, params, sample)
 
 
+@np.errstate(all="ignore")
 def score(model: Model, data: Any, given: Mapping[str, Any]) -> dict[str, float]:
     """The derivative of the log-likelihood by each unknown."""
     sample, params = _read(model, data, given)

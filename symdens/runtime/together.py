@@ -33,8 +33,8 @@ def together(model: Model, known: Values, check: bool, groups: Grouping, table: 
     inside = reach.contains(x if reach.integer else np.array([x.min(), x.max()])).all()
     if check and not inside:
         raise outside(x, groups.columns.places, reach, model.label, model.variable)
-    # Kinks and whole numbers are found by pinning, which takes each group's own decisions.
-    rough = model.kinks or any(model[name].domain.integer for name in model.iterated)
+    # Kinks, thresholds and whole numbers take each group's own decisions.
+    rough = model.kinks or model.walls or any(model[name].domain.integer for name in model.iterated)
     if rough or any(FLOAT.call(model.corners, known).values()) or not inside:
         return
     batches = list(_batches(groups))
