@@ -177,7 +177,7 @@ def test_planted_errors_are_caught():
         for i, s in enumerate(d.steps)
     ]
     assert "-1/lambda_**2" in d.source and "mean_event/mean_x" in d.source
-    source = d.source.replace("[-1/lambda_**2]", "[-2/lambda_**2]").replace(
+    source = d.source.replace("[-1/lambda_**2]", "[-1.01/lambda_**2]").replace(
         "mean_event/mean_x", "1/mean_x"
     )
     verdicts = sd.PointDerivation(replace(d.record, steps=tuple(steps)), source).verify().verdicts

@@ -115,7 +115,7 @@ def test_a_file_and_the_command_line_take_an_inequality(tmp_path):
     assert sd.Family.from_toml(path).support == F.get(GPD).support
     options = ["--support", HELD, "--param", "sigma:positive", "--param", "xi:real"]
     result = CliRunner().invoke(app, ["derive", "ml", PARETO, *options, "--format", "markdown"])
-    assert result.exit_code == 0 and r"\operatorname{log1p\_over}" in result.output
+    assert result.exit_code == 0 and r"Q_{1}" in result.output
 
 
 @pytest.mark.parametrize("name", ["log1p", "expm1"])

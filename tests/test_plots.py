@@ -243,6 +243,8 @@ def test_a_vector_is_drawn_entry_by_entry():
     for kind, options in [("likelihood", {}), ("contour", {}), ("qq", {"entries": [3]})]:
         with pytest.raises(sd.SymdensError):
             drawn(fit, kind, **options)
+    rows = rng().normal(size=(4000, 3))
+    fit = derived("multivariate_normal").fit(rows)
     rows[:, 0].sort()
     with pytest.raises(sd.DataError, match="changed in place"):
         drawn(fit)

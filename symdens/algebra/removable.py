@@ -32,11 +32,6 @@ class Quotient(sp.Function):  # type: ignore[misc]
     def numerator(cls, u: Expr) -> Expr:
         raise NotImplementedError
 
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        name = self.func.__name__.replace("_", r"\_")
-        inner = ", ".join(map(printer._print, self.args))
-        return rf"\operatorname{{{name}}}{f'^{{{exp}}}' if exp else ''}\left({inner}\right)"
-
     @property
     def order(self) -> int:
         return int(sum(self.args[2:]))

@@ -135,7 +135,7 @@ def _quotients(log_p: Expr) -> list[Step]:
     reason: Prose = (
         "As written, the density is 0/0 where ", *listed([*dict.fromkeys(q.args[0] for q in used)]),
         " is 0. So write it in a quotient that is smooth, and equal to ", z, " at ", s, " = 0. A "
-        "third argument counts its derivatives by ", s,
+        "subscript counts its derivatives by ", s,
     )  # fmt: skip
     kinds = dict.fromkeys(each.func(s, z) for each in used)
     return [Step(reason, tuple(Line(each, each.written_out) for each in kinds))]

@@ -9,6 +9,7 @@ from sympy import Expr, Symbol
 
 from ..algebra.arrays.nodes import Det, Entry, MultiGamma
 from ..algebra.calculus import Event
+from ..algebra.removable import Quotient, log1p_over
 from ..record.steps import Given, Slope
 from .breaks import BREAK, solid
 from .names import name_parts, renamed
@@ -68,6 +69,11 @@ class Functions(Textbook):
         return self._symbol(
             e.args[0], "", *("".join(name_parts(index.name)) for index in e.args[1:])
         )
+
+    def _show_Quotient(self, e: Quotient) -> str:
+        name = self._operator("Q" if isinstance(e, log1p_over) else "G")
+        name = self._lowered(name, sp.Integer(e.order)) if e.order else name
+        return name + self._brackets(self._listed(e.args[:2]))
 
     def _show_Event(self, e: Expr) -> str:
         return self._symbol(self.event, "", *[self.index] * (e.args[0] != self.x))

@@ -32,7 +32,11 @@ def _range(domain: Domain) -> Formula:
 def _member(symbol: Symbol, domain: Domain) -> Iterator[str | Formula]:
     entries = _range(domain.entry)
     anything = entries == (Symbol("ℝ"),)
-    if not domain.shape:
+    if domain.rules:
+        for i, rule in enumerate(domain.rules):
+            yield from (" and ",) * bool(i)
+            yield (rule.at(symbol), " ≥ " if rule.closed else " > ", sp.S.Zero)
+    elif not domain.shape:
         yield (symbol, " ∈ ", *entries)
     elif domain.shape[1:]:
         yield from ((symbol,), " a positive definite " if domain.definite else " a ")

@@ -162,7 +162,7 @@ class _Profile(Profile):
         return self.size * (self.surface(points)[0] - self.found.height).reshape(len(xs), -1)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Details(ScalarDetails):
     likelihood: Likelihood
 

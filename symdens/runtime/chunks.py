@@ -32,6 +32,8 @@ Merge = Callable[[Result, Result], Result]
 
 
 def is_chunked(data: Any) -> bool:
+    if type(data) is np.ndarray:
+        return False
     lazy = hasattr(data, "__dask_graph__") and hasattr(data, "chunks")
     return (lazy or (isinstance(data, np.memmap) and data.size > CHUNK)) and data.ndim == 1
 
@@ -156,7 +158,7 @@ class _FirstPass:
         return replace(Summary.of(sample), ledger=ledger)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Chunked(Sample):
     """Its `points` are only a sketch. Its size, extremes and means are those of all the data."""
 

@@ -23,13 +23,13 @@ from .together import together
 @np.errstate(all="ignore")
 def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Any:
     """The `Fit` of a sample; or with `by` or `axis`, the `Fits` of its groups."""
-    allowed = (*PLAIN, *GROUPING, *CENSORING * model.censored)
+    allowed = (*PLAIN, *GROUPING, *CENSORING * model.censored) if given else ()
     options, given = split(given, allowed, "This estimator")
-    known = model.accept(given, model.known)
-    if "by" not in options and options.get("axis") in (
-        None,
-        *(0, -1) * ("axis" in options and np.ndim(data) == 1),
-    ):
+    known = model.accept(given, model.known) if given or model.known else {}
+    if not (options or model.censored):
+        return fitted(model, read(model, known, data, options), known)
+    flat = "axis" in options and np.ndim(data) == 1 and options["axis"] in (0, -1)
+    if "by" not in options and ("axis" not in options or flat):
         return _one(model, known, data, options)
     groups = Grouping.of(data, options)
     if model.censored:

@@ -10,7 +10,7 @@ from .newton import Peak
 from .surface import Surface
 
 
-@dataclass(frozen=True)
+@dataclass
 class Estimate:
     """A maximum. Deviations and correlations are per observation, of the `smooth` unknowns."""
 

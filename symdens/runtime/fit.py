@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import isfinite
+from typing import Any
 
 import numpy as np
 
@@ -25,18 +27,21 @@ from .surface import Surface
 from .units import Units
 
 TIE = 1e-12
+_LINE, _AS_GIVEN = Interval(), Units()
 
 
-@np.errstate(all="ignore")
 def fitted(model: Model, raw: Sample, known: Values) -> Fit:
-    """The maximum of the likelihood, times the prior if there is one, given the constants."""
+    """The maximum of the likelihood, times the prior if there is one, given the constants.
+
+    The caller silences NumPy.
+    """
     reach = FLOAT.call(model.reach or model.support, known)
     # On the whole line only NaN and ±inf can be at fault, and a formula's sums would show them.
-    unchecked = reach == Interval() and not (model.iterated or model.median)
+    unchecked = reach == _LINE and not (model.iterated or model.median)
     if unchecked and (found := quick(Surface(model, raw, known), None)):
-        return report(ScalarDetails(model, found, Units(), known, raw.size), None, raw)
+        return report(ScalarDetails(model, found, _AS_GIVEN, known, raw.size), None, raw)
     sample = checked(raw, reach, model.label, model.variable)
-    units = Units() if model.log_prior else Units.choose(model, sample)  # a prior has its own
+    units = _AS_GIVEN if model.log_prior else Units.choose(model, sample)  # a prior has its own
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
     try:
         found, higher = _best(Surface(model, units.view(sample), constants))
@@ -113,7 +118,8 @@ def report(details: ScalarDetails, higher: Runaway | None, raw: Sample) -> Fit:
             float(each.wrapped(units.outward(each, found.params[each.name]))),
             each.domain,
         )
-        if not isfinite(value) or (value == 0 == domain.lo and found.params[each.name]):
+        lost = value == 0 == domain.lo and found.params[each.name] and not each.periodic
+        if lost or not isfinite(value):
             raise NoSolutionError(f"No float can hold {each.label}. Change the units of the data.")
         params[each.label] = value
     status: Status = "global" if model.unique else "best_found"
@@ -125,13 +131,16 @@ def report(details: ScalarDetails, higher: Runaway | None, raw: Sample) -> Fit:
         status, note = "boundary", f"on the edge of the range of {' and '.join(edges)}"
     loglik = float(size * found.mean_loglik - details.jacobian(raw))
     constants = {model[name].label: float(value) for name, value in known.items()}
-    outcome = (*params.values(), loglik)
-
-    def unchanged() -> bool:
-        again = fitted(model, replace(raw), known)
-        return (*again.params.values(), again.loglik) == outcome
-
-    data = Observed(
-        raw, None if model.terms or raw.weights is not None or raw.is_checked else unchanged
-    )
+    data = Observed(raw, None if raw.short else _refit(details, raw, (*params.values(), loglik)))
     return Fit(params, loglik, status, note, size, constants, details, data, raw.places.omitted)
+
+
+def _refit(details: ScalarDetails, raw: Sample, outcome: Any) -> Callable[[], bool] | None:
+    """A test that the data still give this outcome, if that is as cheap as a checksum."""
+
+    @np.errstate(all="ignore")
+    def unchanged() -> bool:
+        again = fitted(details.model, replace(raw), details.known)
+        return bool((*again.params.values(), again.loglik) == outcome)
+
+    return None if details.model.terms or raw.weights is not None or raw.is_checked else unchanged

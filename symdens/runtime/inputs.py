@@ -21,7 +21,7 @@ Options = Mapping[str, Any]
 
 def split(given: Options, allowed: Collection[str], what: str) -> tuple[Options, Options]:
     """The options that were set, and the constants."""
-    if given.keys().isdisjoint(OPTIONS):
+    if not given or given.keys().isdisjoint(OPTIONS):
         return {}, given
     options = {k: v for k, v in given.items() if k in OPTIONS and v is not None}
     for name in (name for name in options if name not in allowed):
@@ -37,6 +37,8 @@ _POLICIES = ("raise", "omit")
 
 def as_floats(data: Any, name: str = "data") -> NDArray[np.float64]:
     """The data as float64 of any shape, with NaN for what is missing; no copy if none is needed."""
+    if type(data) is np.ndarray and data.dtype == float:
+        return data
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.nan, as_floats(data.data, name))
     if hasattr(data, "__next__"):

@@ -120,6 +120,14 @@ class Model(Generated):
     def unknowns(self) -> tuple[Parameter, ...]:
         return tuple(each for each in self.parameters if each.name not in self.known)
 
+    @cached_property
+    def domains(self) -> dict[str, Interval]:
+        return {each.name: each.domain for each in self.unknowns}
+
+    @cached_property
+    def has_angles(self) -> bool:
+        return any(each.periodic for each in self.unknowns)
+
     @property
     def label(self) -> str:
         """What to call the density whose support is `reach`, which a prior may have narrowed."""

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import finite
+from .arithmetic import Values, finite
 from .coordinates import bounded, is_line, unbounded
 from .surface import Surface
 
@@ -28,6 +28,7 @@ class Peak:
     value: Any
     converged: bool
     pinned: Any
+    averages: Values | None = None  # of the terms at the point, if they are at hand
 
 
 @dataclass(frozen=True)

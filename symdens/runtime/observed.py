@@ -1,4 +1,4 @@
-"""The caller's data, held without a copy, and a test that they are still what was fitted."""
+"""The caller's data: a copy of a few, or else a test that they are still what was fitted."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from zlib import crc32
 import numpy as np
 
 from .errors import DataError, SymdensError
-from .sample import Sample
+from .sample import SHORT, Sample
 
 GLANCE = 512  # rows whose order counts too
-CHEAP = 2**14  # numbers whose checksum no fit would notice
 HEAD = 256  # observations that a posterior copies
 
 
@@ -23,11 +22,16 @@ class Observed:
     """
 
     def __init__(self, sample: Sample, unchanged: Callable[[], bool] | None = None) -> None:
-        self._sample = sample
-        self._unchanged = unchanged if sample.points.size > CHEAP else None
+        self._sample, self._unchanged, self._own = sample, unchanged, sample.points.size <= SHORT
+        if self._own:
+            weights = None if sample.weights is None else sample.weights.copy()
+            self._sample = Sample(sample.points.copy(), weights, events=sample.events)
+            self._unchanged = None
         self._marks: list[int] | None = self._measured()
 
     def _measured(self) -> list[int]:
+        if self._own:
+            return []
         arrays = [a for a in (self._sample.points, self._sample.weights) if a is not None]
         marks = [crc32(a[:: a.size // GLANCE + 1].tobytes()) for a in arrays]
         if self._unchanged:

@@ -191,6 +191,9 @@ class Likelihood(Surface):
         terms = self._terms(tracked, TRACKED.number(x), TRACKED)
         return np.array([np.mean(parts(term)[1]) for term in terms])
 
+    def level(self, points: Any, terms: Any) -> Any:
+        return self(points)[0]
+
     def at(self, points: Any, batches: Any) -> tuple[Any, Any, Any]:
         (count, size), (i, j) = points.shape, self.pairs
         value, gradient, hessian = (

@@ -133,7 +133,7 @@ class Fit:
         return f"Fit({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ScalarDetails:
     """`known` holds the constants by their Python names."""
 
@@ -209,7 +209,7 @@ class ScalarDetails:
         rows = np.array([names.index(name) for name in smooth], dtype=int)
         errors, correlations = np.full(len(names), np.nan), np.full((len(names),) * 2, np.nan)
         errors[rows] = [units.stretch(model[n], d) for n, d in zip(smooth, deviations, strict=True)]
-        correlations[rows[:, None], rows] = among
+        correlations[rows[:, None], rows] = np.reshape(among, (len(rows), len(rows)))
         return errors / np.sqrt(self.n), correlations
 
 

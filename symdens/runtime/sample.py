@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
@@ -15,28 +15,29 @@ from .inputs import Places
 from .tracked import ROUNDING, Tracked, parts
 
 ROW = 4096  # below the length at which BLAS starts threads, whose number would change the sum
+SHORT = 10_000  # the longest dot product that it leaves to one thread
 PROBE = 48
-_ONES = np.ones(ROW)
+_ONES = np.ones(SHORT)
 _IN_ORDER = Places()
 Term = Callable[..., Any]
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Log:
     """The term ln(argument). Its sum needs only one logarithm for a product of many values."""
 
     argument: Any
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Square:
     """The term argument², summed without a temporary."""
 
     argument: Any
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sample:
     """Observations with optional frequencies, seen as (points − shift) · scale.
 
@@ -53,6 +54,15 @@ class Sample:
     events: Any = None
     places: Places = _IN_ORDER
     is_checked: ClassVar[bool] = False  # against the support, as it was read
+
+    def __post_init__(self) -> None:
+        plain = self.arithmetic is FLOAT and len(self.points) <= SHORT and not self.is_checked
+        # What a term takes, if one dot product can sum it.
+        self.short: tuple[Any, ...] = ()
+        if plain:
+            self.short = (self.seen(self.points), *[self.events] * (self.events is not None))
+        if self.weights is None and not self.is_checked:
+            self.size = len(self.points)
 
     def taken(self, index: Any) -> dict[str, Any]:
         """The fields that hold a number for each observation, for some observations."""
@@ -77,7 +87,7 @@ class Sample:
 
     @cached_property
     def size(self) -> Any:
-        return len(self.points) if self.weights is None else _plain(self.weights.sum())
+        return _plain(self.weights.sum())
 
     @property
     def origin(self) -> Sample:
@@ -114,6 +124,8 @@ class Sample:
         return term(low) / 2 + term(high) / 2
 
     def mean(self, term: Term) -> Any:
+        if self.short:
+            return self._short_sum(term(*self.short)) / self.size
         return self.means(lambda *seen: {"": term(*seen)})[""]
 
     def mean_and_variance(self, term: Term) -> tuple[Any, Any]:
@@ -122,6 +134,11 @@ class Sample:
 
     def centred(self, term: Term) -> tuple[Any, Any, Any]:
         """A centre, the mean's offset from it, and the variance: one pass that loses no digits."""
+        if self.short:
+            centre = self._short_sum(values := term(*self.short)) / self.size
+            offset = self._short_sum(gaps := values - centre) / self.size
+            square = gaps.dot(gaps if self.weights is None else gaps * self.weights) / self.size
+            return centre, offset, square - offset * offset
 
         def about(centre: Any) -> tuple[Any, Any]:
             def powers(*seen: Any) -> Values:
@@ -141,6 +158,8 @@ class Sample:
 
     def means(self, terms: Callable[..., Values], step: int = BLOCK) -> Values:
         """The mean of each named term along its last axis, `step` observations at a time."""
+        if self.short and len(self.points) <= step:
+            return {n: self._short_sum(t) / self.size for n, t in terms(*self.short).items()}
 
         def sums(block: Any) -> Values:
             x, weights = self.points[block], None if self.weights is None else self.weights[block]
@@ -159,6 +178,14 @@ class Sample:
             name: np.array([each[name] for each in found]).T.sum(-1) / self.size
             for name in found[0]
         }
+
+    def _short_sum(self, term: Any) -> Any:
+        weights = _ONES[: len(self.points)] if self.weights is None else self.weights
+        if isinstance(term, Log) and self.weights is None:
+            return mean_log(term.argument, weights)
+        if isinstance(term, Log | Square):
+            term = np.log(term.argument) if isinstance(term, Log) else term.argument**2
+        return term.dot(weights) if term.ndim == 1 else np.vecdot(term, weights)
 
     def _sum(self, term: Any, weights: Any) -> Any:
         z = term.argument if isinstance(term, Log | Square) else term
@@ -199,7 +226,7 @@ class Sample:
             return self
         levels, rows = (np.arange(size) + 0.5) / size, cast(Any, slice(None))
         if len(self.points) > 8 * size and (self.weights is None or self._even):
-            rows = np.random.default_rng(0).integers(len(self.points), size=8 * size)
+            rows = _picks(len(self.points), 8 * size)
         points, weights, events = self.taken(rows).values()
         if weights is None and events is None:
             fields = {"points": np.sort(points)[(levels * len(points)).astype(int)]}
@@ -247,22 +274,36 @@ class Sample:
         return Sample(values[counts > 0], counts[counts > 0])
 
 
+@lru_cache(maxsize=8)
+def _picks(length: int, count: int) -> Any:
+    return np.random.default_rng(0).integers(length, size=count)
+
+
 def _plain(number: Any) -> Any:
     return float(number) if isinstance(number, np.number) else number
 
 
+def mean_log(z: Any, shares: Any) -> Any:
+    """Σ share·ln z, for equal shares."""
+    total = _long_sum(Log(z), z) if z.size >= ROW // 2 and len(shares) >= 64 else None
+    return np.vecdot(np.log(z), shares) if total is None else total * shares[0]
+
+
 def _long_sum(term: Any, z: Any) -> Any:
     """The sum over a long block by way of BLAS, or None if it has to be taken term by term."""
-    whole = z.shape[-1] // ROW * ROW
-    rows, rest = z[..., :whole].reshape(*z.shape[:-1], -1, ROW), z[..., whole:]
+    whole = z.shape[-1] // 16 * 16 if isinstance(term, Log) else z.shape[-1] // ROW * ROW
+    rest = z[..., whole:]
     if isinstance(term, Log):
         # Past 1e±19 a product of 16 could leave the floats on its way.
         if not (z.min() > 1e-19 and z.max() < 1e19):
             return None
         products = z[..., :whole].reshape(*z.shape[:-1], 16, -1).prod(-2)
-        return np.log(products).sum(-1) + np.log(rest).sum(-1)
-    square = isinstance(term, Square)
-    total = np.vecdot(rows, rows if square else _ONES).sum(-1)
+        return np.log(products).sum(-1) + (np.log(rest).sum(-1) if rest.size else 0)
+    square, rows = (
+        isinstance(term, Square),
+        z[..., :whole].reshape(*z.shape[:-1], whole // ROW, ROW),
+    )
+    total = np.vecdot(rows, rows if square else _ONES[:ROW]).sum(-1)
     return total + (rest * rest if square else rest).sum(-1) if rest.size else total
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from .arithmetic import FLOAT, Values
+from .compiled import height_terms
 from .coordinates import bounded, is_line, unbounded
+from .hurry import hurry, is_plain
 from .interval import Interval
 from .model import Model, Parameter
 from .newton import Peak
@@ -24,15 +27,33 @@ def search(surface: Surface) -> list[Peak]:
     model, sample, known = surface.model, surface.sample, surface.known
     sizes = [size for size in STAGES if model.terms and 2 * size < len(sample.points)]
     stages = [*(Surface(model, sample.thinned(size), known) for size in sizes), surface]
-    peaks = ranked(settle(stages[0], starts(stages[0])))
+    plain, peaks = is_plain(surface), list[Peak]()
+    if plain and model.unique:
+        peaks = hurry(stages[0], [_neutral(stages[0])], bool(sizes))[0]
+    peaks = peaks or _climbed(stages[0], starts(stages[0]), plain, bool(sizes))
     for size, stage in zip(sizes, stages[1:], strict=True):
         # A stand-in may lack the maximum that the whole has, so a runaway starts afresh.
         kept = contenders(peaks, margin=2 / np.sqrt(size))
         points = [p.point if p.converged and not _on_edge(p, stage) else p.start for p in kept]
-        peaks = ranked(settle(stage, points or starts(stage), refining=True))
+        peaks = _climbed(stage, points or starts(stage), plain, stage is not surface, True)
     if not peaks and sizes:
         peaks = ranked(settle(surface, starts(surface)))
     return peaks
+
+
+def _climbed(
+    surface: Surface, points: Any, plain: bool, roughly: bool, refining: bool = False
+) -> list[Peak]:
+    peaks, hard = hurry(surface, points, roughly) if plain else ([], points)
+    return ranked(peaks + settle(surface, hard, refining) if len(hard) else peaks)
+
+
+def _neutral(surface: Surface) -> list[float]:
+    """A location at an observation, and all else at 1 or in the middle of its range."""
+    model, sample = surface.model, surface.sample
+    x = sample.seen(sample.points[len(sample.points) // 2])
+    pairs = zip(model.iterated, surface.box, strict=True)
+    return [x if model[n].shifts and is_line(d) else bounded(d, 0.0, FLOAT)[0] for n, d in pairs]
 
 
 def _on_edge(peak: Peak, surface: Surface) -> bool:
@@ -48,6 +69,8 @@ def contenders(peaks: list[Peak], margin: float) -> list[Peak]:
 
 def ranked(peaks: list[Peak]) -> list[Peak]:
     """Highest first, with no repeats; a maximum goes before an unfinished ascent that ties."""
+    if len(peaks) == 1 and peaks[0].converged:
+        return peaks
 
     def height(peak: Peak) -> float:
         return float(peak.value + peak.converged * 1e-12 * (1 + abs(peak.value)))
@@ -80,20 +103,22 @@ def starts(surface: Surface, budget: int = 96) -> Any:
         trials_for(model, model[name], domain, x, surface.known)
         for name, domain in zip(model.iterated, ranges, strict=True)
     ]
-    rng = np.random.default_rng(0) if len(axes) > 1 else None
-    if rng is None:
+    if len(axes) == 1:
         trials = axes[0][:, None]
     else:
         count = budget * (len(axes) - 1) // (3 if model.unique else 1)
-        trials = np.stack([rng.choice(axis, count) for axis in axes], 1)
+        levels = zip(axes, _levels(len(axes), count), strict=True)
+        trials = np.stack([axis[(u * len(axis)).astype(int)] for axis, u in levels], 1)
         trials[0] = [axis[len(axis) // 2] for axis in axes]  # a neutral start, always climbed
     if surface.arithmetic is not FLOAT:
         trials = trials[:: len(trials) // budget + 1]
-    value = surface(surface.arithmetic.array(trials))[0].astype(float)
+        value = surface(surface.arithmetic.array(trials))[0].astype(float)
+    else:
+        value = surface.level(trials, height_terms(model)) + np.zeros(len(trials))
     order = [i for i in np.argsort(-value, kind="stable") if value[i] > -np.inf]
     if model.unique or surface.arithmetic is not FLOAT:
         return trials[order[:1]]
-    if rng is None:
+    if len(axes) == 1:
         around = np.concatenate([[-np.inf], value, [-np.inf]])
         tops = [i for i in order if around[i] <= value[i] >= around[i + 2]]
         return trials[list(dict.fromkeys(tops[: 3 * CLIMBS] + order[:CLIMBS]))]
@@ -101,6 +126,11 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     others = order[climbs // 2 : len(order) // 2]
     chosen = order[: climbs // 2] + others[:: 2 * len(others) // climbs + 1]
     return trials[list(dict.fromkeys([*chosen, 0] if 0 in order else chosen))]
+
+
+@cache
+def _levels(*shape: int) -> Any:
+    return np.random.default_rng(0).random(shape)
 
 
 def trials_for(model: Model, parameter: Parameter, domain: Interval, x: Any, known: Values) -> Any:

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from itertools import count
+from math import factorial
 from typing import Any
 
 import mpmath
@@ -28,7 +29,6 @@ from numpy import (
     floor,
     log,
     log1p,
-    logaddexp,
     maximum,
     minimum,
     nan,
@@ -41,7 +41,7 @@ from numpy import (
     tanh,
     where,
 )
-from scipy.special import digamma, erf, erfc, expit, gammaln, log_ndtr, xlog1py, xlogy
+from scipy.special import digamma, erf, erfc, gammaln, log_ndtr, xlog1py, xlogy
 
 from . import quotients
 from .quotients import expm1_over, log1p_over
@@ -68,6 +68,18 @@ def nonzero(u: Any) -> Any:
     return u + (u == 0)
 
 
+def expit(z: Any) -> Any:
+    """1/(1 + e⁻ᶻ). NumPy's exp is quicker than SciPy's whole function."""
+    return 1 / (1 + np.exp(-z))
+
+
+def logaddexp(a: Any, b: Any) -> Any:
+    """ln(eᵃ + eᵇ). NumPy's own takes twice as long on an array."""
+    if np.size(a) + np.size(b) < 500:
+        return np.logaddexp(a, b)
+    return np.maximum(a, b) + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
+
+
 def log1mexp(z: Any) -> Any:
     """ln(1 − eᶻ) for z < 0."""
     return np.where(z > -0.693, np.log(-np.expm1(z)), np.log1p(-np.exp(z)))
@@ -82,12 +94,12 @@ def ive(order: Any, z: Any) -> Any:
 
 def zeta(s: Any, q: Any = 1.0) -> Any:
     """Hurwitz's zeta function. SciPy's does not return for very negative q, so that is NaN."""
-    return sc.zeta(s, np.where(q > -1e4, q, np.nan))
+    return sc.zeta(s, q if isinstance(q, float) and q > -1e4 else np.where(q > -1e4, q, np.nan))
 
 
 def polygamma(order: int, z: Any) -> Any:
     """The derivative of digamma of this order, from 1 up."""
-    return (-1) ** (order + 1) * sc.gamma(order + 1) * zeta(order + 1, z)
+    return (-1) ** (order + 1) * factorial(int(order)) * zeta(order + 1, z)
 
 
 def lambertw(z: Any) -> Any:

@@ -148,13 +148,13 @@ class Surfaces(Surface):
     def spans(self) -> list[float]:
         return [1.0] * len(self.box)
 
-    def averages(self, point: Values, rows: int = 1) -> Values:
+    def averages(self, point: Values, rows: int = 1, some: Formula | None = None) -> Values:
         if self.model.terms is None:
             return {}
         terms, values = self.arithmetic.bind(self.model.terms), self.fixed | point
         names = arguments(terms)[1 + self.model.marked :]
         rest = _each({name: values[name] for name in names}, np.s_[:, None]).values()
-        found: Values = self.sample.means(lambda *seen: terms(*seen, *rest))
+        found: Values = self.sample.means(lambda *seen: (some or terms)(*seen, *rest))
         return found
 
     def __call__(self, points: Any, ascents: Any = None) -> tuple[Any, Any, Any]:

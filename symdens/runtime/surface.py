@@ -20,13 +20,19 @@ from .sample import Sample
 class Surface:
     """The profile log-likelihood per observation, in the arithmetic of its sample."""
 
-    def __init__(self, model: Model, sample: Sample, known: Values) -> None:
+    def __init__(
+        self, model: Model, sample: Sample, known: Values, fixed: Values | None = None
+    ) -> None:
+        """`fixed` is the constants and the statistics, if those are known already."""
         self.model, self.sample, self.arithmetic = model, sample, sample.arithmetic
         self.known = known
+        if fixed is not None:
+            self.fixed = fixed
+            return
         constants = {name: self.arithmetic.number(value) for name, value in known.items()}
         self.fixed = constants | sample.statistics(model.statistics, constants)
         if model.log_prior:
-            self.fixed["N"] = self.arithmetic.number(float(sample.origin.size))
+            self.fixed["N"] = self.arithmetic.number(1.0 * sample.origin.size)
 
     def call(self, formula: Formula, values: Values) -> Any:
         return self.arithmetic.call(formula, values)
@@ -34,6 +40,8 @@ class Surface:
     @cached_property
     def ranges(self) -> dict[str, Interval]:
         """The range of each unknown, given the data and the constants; an angle has no ends."""
+        if self.model.limits is None and not self.model.has_angles:
+            return self.model.domains
         ranges = self.model.ranges(self.arithmetic, self.fixed)
         return {name: Interval() if self.model[name].periodic else d for name, d in ranges.items()}
 
@@ -44,10 +52,10 @@ class Surface:
     @cached_property
     def spans(self) -> list[float]:
         """A unit for each iterated unknown that ranges over the line, where data keep their own."""
-        model, spread = self.model, 1.0
-        if model.log_prior:
-            x = np.sort(self.sample.origin.thinned(64).points)
-            spread = x[3 * len(x) // 4] - x[len(x) // 4] or x[-1] - x[0] or abs(x[0]) or 1
+        if not (model := self.model).log_prior:
+            return [1.0] * len(model.iterated)
+        x = np.sort(self.sample.origin.thinned(64).points)
+        spread = x[3 * len(x) // 4] - x[len(x) // 4] or x[-1] - x[0] or abs(x[0]) or 1
         powers = [
             model[name].power * is_line(d) for name, d in zip(model.iterated, self.box, strict=True)
         ]
@@ -61,19 +69,21 @@ class Surface:
         prior = self.model.log_prior
         return mean + self.call(prior, values) / values["N"] if prior else mean
 
-    def averages(self, point: Values, rows: int = 1) -> Values:
-        """The statistics that change with the iterated unknowns."""
+    def averages(self, point: Values, rows: int = 1, some: Formula | None = None) -> Values:
+        """The statistics that change with the iterated unknowns, or `some` of them."""
         if self.model.terms is None:
             return {}
         terms, values = self.arithmetic.bind(self.model.terms), self.fixed | point
         if isinstance(point[self.model.iterated[0]], np.ndarray):
             values |= {name: column[:, None] for name, column in point.items()}
         rest = [values[name] for name in arguments(terms)[1 + self.model.marked :]]
-        return self.sample.means(lambda *seen: terms(*seen, *rest), max(BLOCK // rows, 64))
+        return self.sample.means(
+            lambda *seen: (some or terms)(*seen, *rest), max(BLOCK // rows, 64)
+        )
 
-    def values(self, point: Values, rows: int = 1) -> Values:
+    def values(self, point: Values, rows: int = 1, some: Formula | None = None) -> Values:
         """Every statistic and every parameter, at these values of the iterated unknowns."""
-        values = self.fixed | point | self.averages(point, rows)
+        values = self.fixed | point | self.averages(point, rows, some)
         return {**values, **self.call(self.model.solution, values)}
 
     def feasible(self, values: Values) -> Any:
@@ -98,9 +108,10 @@ class Surface:
         many = points.dtype == float and len(points) > 1
         return self.at(points, [slice(None)] if many else range(len(points)))
 
-    def level(self, points: Any) -> Any:
-        """The value alone, in floats."""
-        values = self.values(dict(zip(self.model.iterated, points.T, strict=True)), len(points))
+    def level(self, points: Any, terms: Formula | None) -> Any:
+        """The value alone, in floats, given the terms that it needs."""
+        point = dict(zip(self.model.iterated, points.T, strict=True))
+        values = self.values(point, len(points), terms)
         height = self.height(values)
         return np.where(self.feasible(values) & (height < np.inf), height, -np.inf)
 

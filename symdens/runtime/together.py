@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, Values
+from .audit import audited
 from .blocks import BLOCK, in_blocks
+from .compiled import height_terms
 from .data import outside
 from .estimate import Runaway
 from .fit import TIE, movement, no_maximum
 from .groups import Grouping, Table
 from .model import Model
 from .newton import Ascents
-from .quick import audited
 from .search import CLIMBS, trials_for
 from .stack import Stack, Surfaces
 from .units import Units
@@ -114,7 +115,9 @@ def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table
             table.status[members[rows & ~found]] = "no_maximum"
             table.note[members[rows & ~found]] = no_maximum(model, runaway, Units())
         sure = sure & (search.value > -np.inf)
-    estimate, accurate = audited(surface, point, list(range(len(point))), [], model.median)
+    estimate, accurate = audited(
+        surface, point, surface.averages(point), list(range(len(point))), [], model.median
+    )
     params = []
     for each in model.unknowns:
         params.append(each.wrapped(units.outward(each, estimate.params[each.name])))
@@ -131,12 +134,10 @@ def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table
     table.kinked[rows] = model.median and not model.log_prior
     places = [[p.name for p in model.unknowns].index(name) for name in estimate.smooth]
     for j, name in enumerate(estimate.smooth):
-        errors = units.stretch(model[name], estimate.deviations[..., j]) / np.sqrt(stack.size)
+        errors = units.stretch(model[name], estimate.deviations[j]) / np.sqrt(stack.size)
         table.stderr[rows, places[j]] = errors[sure]
-    shape = (len(members), len(places), len(places))
-    table.correlations[np.ix_(rows, places, places)] = np.broadcast_to(
-        estimate.correlations, shape
-    )[sure]
+        for k, entry in enumerate(estimate.correlations[j]):
+            table.correlations[rows, places[j], places[k]] = (entry + 0 * stack.size)[sure]
 
 
 class _Search:
@@ -155,8 +156,10 @@ class _Search:
             self._climb(rows, trials[0])
             rows = rows[~self.sure]
         if len(rows):
-            part = surface.rows(rows)
-            order = np.argsort([-part.level(each[rows]) for each in trials], 0, kind="stable")
+            part, terms = surface.rows(rows), height_terms(surface.model)
+            order = np.argsort(
+                [-part.level(each[rows], terms) for each in trials], 0, kind="stable"
+            )
             best = np.take_along_axis(trials[:, rows], order[:, :, None], 0)
             # The first starts are far apart in the ranking, so that other hills show.
             first = [0, len(best) // 8, len(best) // 3][:FIRST_CLIMBS]

@@ -55,7 +55,7 @@ class Tracked:
         return _with_rounding(quotient, (self.error + abs(quotient) * error) / abs(value))
 
     def __rtruediv__(self, other: Any) -> Tracked:
-        return Tracked.exact(other) / self
+        return (Tracked.exact(other) if isinstance(other, Fraction) else Tracked(other, 0.0)) / self
 
     def __pow__(self, other: Any) -> Any:
         return self * self if isinstance(other, int) and other == 2 else _power(self, other)
@@ -124,13 +124,13 @@ def track(function: Any) -> Any:
     """Make a function of floats carry errors, by measuring its slope in each argument."""
     if not callable(function):
         return _with_rounding(function, 0.0)
-    if function is np.where:
+    if (itself := getattr(function, "__wrapped__", function)) is np.where or function is np.where:
         return _where
 
     def tracked(*args: Any) -> Tracked:
         point = [parts(arg)[0] for arg in args]
         value, error = function(*point), 0.0
-        if function is np.sign or function is np.floor:
+        if itself is np.sign or itself is np.floor:
             return Tracked(value, 0.0)
         for i, arg in enumerate(args):
             if isinstance(arg, Tracked) and not (type(arg.error) is float and arg.error == 0):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import log2
 from typing import Any
 
 import numpy as np
@@ -27,17 +28,23 @@ class Units:
     def choose(model: Model, sample: Sample) -> Units:
         if not Units.matter(model):
             return Units()
-        x = np.sort(sample.thinned(64).points)
+        plain = sample.weights is None and len(sample.points) > 0
+        few = sample.points[:: len(sample.points) // 64 + 1] if plain else sample.thinned(64).points
+        x = sorted(few.tolist())
         centre, spread = x[len(x) // 2], x[3 * len(x) // 4] / 2 - x[len(x) // 4] / 2
         spread = spread or sample.max / 2 - sample.min / 2
         movable = any(each.shifts for each in model.parameters)
         shift = centre if movable and abs(centre) > 8 * spread else 0.0
-        size = (spread if movable else np.median(np.abs(x))) or abs(centre) or 1.0
-        exponent = np.clip(np.round(np.log2(size)), -1000, 1000) if model.scalable else 0
-        return Units(float(shift), int(exponent))
+        size = (spread if movable else sorted(map(abs, x))[len(x) // 2]) or abs(centre) or 1.0
+        exponent = min(max(round(log2(size)), -1000), 1000) if model.scalable else 0
+        return Units(float(shift), exponent)
 
     def view(self, sample: Sample) -> Sample:
-        return sample.in_units(self.shift, 2.0**-self.exponent) if self != Units() else sample
+        return (
+            sample.in_units(self.shift, 2.0**-self.exponent)
+            if self.shift or self.exponent
+            else sample
+        )
 
     def stretch(self, parameter: Parameter, value: Any, direction: int = 1) -> Any:
         if not parameter.power or (isinstance(self.exponent, int) and not self.exponent):

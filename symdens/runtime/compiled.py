@@ -1,0 +1,201 @@
+"""A model's work on single numbers, traced when it is first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import FLOAT, Arithmetic, Formula, Values, arguments
+from .audit import audited
+from .coordinates import bounded, is_line
+from .estimate import square
+from .interval import Interval
+from .model import Model
+from .sample import Log, Term, mean_log
+from .small import dot, inverse
+from .surface import Surface
+from .traced import Compiled, Node, opaque, trace
+from .tracked import ROUNDING, Tracked, parts, track
+
+POINTS = 8  # on which a compiled audit measures the rounding of a term
+MARGIN = 2  # on those measures, since they are few
+_PLAIN = Arithmetic(lambda value: value, {n: opaque(f) for n, f in FLOAT.names.items()})
+_TRACKED = Arithmetic(
+    lambda value: value if isinstance(value, Tracked) else Tracked(value, 0.0),
+    {name: track(each) for name, each in _PLAIN.names.items()},
+)
+
+
+@dataclass
+class _Few:
+    """Stands where a sample does: some observations one by one, and the extremes of them all."""
+
+    min: Any
+    max: Any
+    size: Any = 1
+    middle: Sequence[Any] = ()
+    seen: Sequence[tuple[Any, ...]] = ()
+    arithmetic: Arithmetic = _PLAIN
+
+    @property
+    def origin(self) -> _Few:
+        return self
+
+    @property
+    def probe(self) -> _Few:
+        low, high, *middle = map(_TRACKED.number, (self.min, self.max, *self.middle))
+        seen = [(_TRACKED.number(x), *event) for x, *event in self.seen]
+        return _Few(low, high, self.size, middle, seen, _TRACKED)
+
+    def statistics(self, formula: Formula, constants: Values) -> Any:
+        return self.arithmetic.call(formula, {"sample": self, **constants})
+
+    def median(self, term: Term) -> Any:
+        return term(self.middle[0]) / 2 + term(self.middle[1]) / 2
+
+    def means(self, terms: Callable[..., Values], _step: int = 0) -> Values:
+        found = [terms(*each) for each in self.seen]
+        return {name: _averaged([each[name] for each in found]) for name in found[0]}
+
+    def mean(self, term: Term) -> Any:
+        return _averaged([term(*each) for each in self.seen])
+
+    def mean_and_variance(self, term: Term) -> tuple[Any, Any]:
+        """The sums of squares may have been about a centre some deviations away."""
+        mean = self.mean(term)
+        variance = self.mean(lambda *seen: (term(*seen) - mean.value) ** 2)
+        return mean, Tracked(variance.value, variance.error + 100 * ROUNDING * variance.value)
+
+
+def _averaged(terms: list[Any]) -> Tracked:
+    logs = isinstance(terms[0], Log)  # a long sum of them rounds once more, in its products
+    pairs = [parts(_TRACKED.names["log"](term.argument) if logs else term) for term in terms]
+    error = sum(e for _, e in pairs) + ROUNDING * sum(abs(value) for value, _ in pairs)
+    mean = sum(value for value, _ in pairs) / len(pairs)
+    return Tracked(mean, error * (MARGIN / len(pairs)) + ROUNDING * logs)
+
+
+@lru_cache(maxsize=256)
+def audit(model: Model, fixed: tuple[str, ...], averages: tuple[str, ...]) -> Compiled:
+    """`audited`, of a smooth estimate. It takes the values of these names, the iterated unknowns,
+    the sample's extremes, size and middle, and some observations with their events.
+    """
+
+    def run(*numbers: Any) -> Any:
+        rest = iter(numbers)
+        values, means, point = (
+            {n: next(rest) for n in ns} for ns in (fixed, averages, model.iterated)
+        )
+        low, high, size, *middle = (next(rest) for _ in range(3 + 2 * model.median))
+        x, events = ([next(rest) for _ in range(POINTS * on)] for on in (1, model.marked))
+        few = _Few(low, high, size, middle, [*zip(x, *[events] * model.marked, strict=True)])
+        surface = Surface(model, few, {n: values[n] for n in model.known}, values)  # type: ignore[arg-type]
+        found, accurate = audited(surface, point, means, list(range(len(point))), [], model.median)
+        return (
+            accurate,
+            found.params,
+            found.height,
+            found.mean_loglik,
+            found.deviations,
+            found.correlations,
+        )
+
+    count = len(fixed) + len(averages) + len(model.iterated) + 3 + 2 * model.median
+    return trace(run, count + POINTS * (1 + model.marked))
+
+
+@lru_cache(maxsize=256)
+def placing(box: tuple[Interval, ...], spans: tuple[float, ...]) -> Compiled:
+    """From coordinates on the whole line to the unknowns."""
+    return trace(lambda *u: [each[0] for each in _placed(box, spans, u)], len(box))
+
+
+def _placed(box: Sequence[Interval], spans: Sequence[float], u: Any) -> list[tuple[Any, ...]]:
+    found = zip((bounded(d, v, _PLAIN) for d, v in zip(box, u, strict=True)), spans, strict=True)
+    return [(theta * span, slope * span, bend) for (theta, slope, bend), span in found]
+
+
+@lru_cache(maxsize=256)
+def looking(
+    model: Model, box: tuple[Interval, ...], spans: tuple[float, ...], names: tuple[str, ...]
+) -> Compiled:
+    """A function of the sample's extremes, the coordinates, and the values of these names.
+
+    It gives the height, or −inf if that is not feasible; whether the surface is concave there; a
+    step uphill; its gain; its longest part; and the largest share of a coordinate that it is.
+    """
+
+    def run(low: Any, high: Any, *numbers: Any) -> Any:
+        theta, slope, bend = zip(*_placed(box, spans, numbers[: len(box)]), strict=True)
+        values = dict(zip((*model.iterated, *names), (*theta, *numbers[len(box) :]), strict=True))
+        surface = Surface(model, _Few(low, high), {}, values)  # type: ignore[arg-type]
+        values = values | surface.call(model.solution, values)
+        assert model.equations
+        first, second = surface.call(model.equations, values)
+        size, second = range(len(box)), square(second, range(len(box)))
+        pull = [first[i] * slope[i] for i in size]
+        firm = [[-second[i][j] * (slope[i] * slope[j]) for j in size] for i in size]
+        for i in size:
+            firm[i][i] = firm[i][i] - first[i] * bend[i]
+        compliance, concave = inverse(firm)
+        step = [
+            np.where(concave, dot(compliance[i], pull), pull[i] / (abs(firm[i][i]) + abs(pull[i])))
+            for i in size
+        ]
+        scales = [
+            np.maximum(abs(u), 1) if is_line(d) else 1 for u, d in zip(numbers, box, strict=False)
+        ]
+        longest = reduce(np.maximum, map(abs, step))
+        length = reduce(np.maximum, (abs(s) / scale for s, scale in zip(step, scales, strict=True)))
+        height, gain = surface.height(values), dot(step, pull)
+        valid = surface.feasible(values) & (height + gain < np.inf)
+        return np.where(valid, height, -np.inf), concave, step, gain, longest, length
+
+    return trace(run, 2 + len(box) + len(names))
+
+
+@lru_cache(maxsize=256)
+def short_means(model: Model, weighted: bool) -> Formula:
+    """From shares that add up to 1 and a short sample, to a function of the terms' other arguments.
+
+    It gives the terms' means, and repeats none of the work that only the observations enter.
+    """
+    assert model.terms
+    terms = _PLAIN.bind(model.terms)
+
+    def run(shares: Node, *given: Any) -> Values:
+        def mean(term: Any) -> Node:
+            if isinstance(term, Log) and not weighted:
+                return shares.tape.call(mean_log, term.argument, shares)
+            term = np.log(term.argument) if isinstance(term, Log) else term
+            return shares.tape.record("{}.dot({})", term, shares)
+
+        return {name: mean(term) for name, term in terms(*given).items()}
+
+    return trace(run, 1 + len(arguments(terms)), arrays=2 + model.marked)
+
+
+@lru_cache(maxsize=256)
+def height_terms(model: Model) -> Formula | None:
+    """The model's terms, less those that only its derivatives need."""
+    if model.terms is None:
+        return None
+    terms, logs, count = _PLAIN.bind(model.terms), set[str](), 1 + model.marked
+    users = (model.solution, model.mean_loglik, *model.conditions.values())
+    needed = {name for formula in users for name in arguments(formula)}
+
+    def run(*given: Any) -> Values:
+        found = {name: term for name, term in terms(*given).items() if name in needed}
+        logs.update(name for name, term in found.items() if isinstance(term, Log))
+        return {name: term.argument if name in logs else term for name, term in found.items()}
+
+    def pruned(*given: Any) -> Values:
+        found = start(*given[:count])(*given[count:])
+        return {name: Log(term) if name in logs else term for name, term in found.items()}
+
+    start = trace(run, len(arguments(terms)), arrays=count)
+    return pruned
