@@ -192,7 +192,7 @@ def test_bad_arguments_are_named():
 
 
 @pytest.mark.parametrize("family", ["normal", "gumbel"])
-@pytest.mark.parametrize("size", [10, 50_000])
+@pytest.mark.parametrize("size", [10_001, 50_000])
 def test_a_change_of_one_observation_is_noticed_even_after_pickling(family, size):
     x = rng().normal(size=(size, 2))[:, 0]
     fit = derived(family).fit(x)

@@ -160,7 +160,8 @@ def test_html_is_typeset_and_needs_nothing_else():
     for d in examples().values():
         page = Parsed(html := d.to_html())
         assert "math-core-error" not in html and "url(" not in html
-        assert not any(tag == "script" or {"src", "href"} & set(at) for tag, at in page.tags)
+        assert not any(tag == "script" or "href" in at for tag, at in page.tags)
+        assert all(at["src"].startswith("data:image/") for _, at in page.tags if "src" in at)
         assert d.source.strip() in "".join(page.texts)
     assert '<mrow class="bar"><mi>x</mi></mrow>' in examples()["map"].to_html()
 

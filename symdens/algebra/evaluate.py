@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import lru_cache, reduce
 from typing import Any
@@ -56,19 +57,48 @@ def _context(_digits: int, _thread: int) -> Any:
     return mpmath.mp.clone()
 
 
-def _walk(e: Expr, special_case: Callable[[Expr, list[Evaluator]], Evaluator]) -> Evaluator:
-    if e.is_Symbol:
-        return lambda point: point[e]
-    if e is sp.true:
-        return lambda _: True
-    if isinstance(e, sp.Piecewise):
-        args = [part for pair in e.args for part in pair]
-    else:
-        args = list(e.args[2:] if isinstance(e, Partial) else e.args)
-    parts = [_walk(arg, special_case) for arg in args]
-    if (combine := _OPERATORS.get(type(e))) is None:
-        return special_case(e, parts)
-    return lambda point: reduce(combine, [part(point) for part in parts])
+def _walk(
+    e: Expr, special_case: Callable[[Expr, list[Evaluator]], Evaluator], remember: bool = False
+) -> Evaluator:
+    """With `remember`, a part that recurs, or has fewer symbols than what holds it, such as a
+    normalising constant, is evaluated again only when one of its values is another object.
+    """
+    counts, made = Counter(sp.preorder_traversal(e) if remember else ()), dict[Expr, Evaluator]()
+
+    def visit(e: Expr, around: int) -> Evaluator:
+        if e.is_Symbol:
+            return operator.itemgetter(e)
+        if e is sp.true:
+            return lambda _: True
+        if e not in made:
+            made[e] = build(e, len(symbols := e.free_symbols) if remember else 0)
+            if remember and e.args and (counts[e] > 1 or len(symbols) < around):
+                made[e] = _remembering(made[e], tuple(symbols))
+        return made[e]
+
+    def build(e: Expr, symbols: int) -> Evaluator:
+        if isinstance(e, sp.Piecewise):
+            args = [part for pair in e.args for part in pair]
+        else:
+            args = list(e.args[2:] if isinstance(e, Partial) else e.args)
+        parts = [visit(arg, symbols) for arg in args]
+        if (combine := _OPERATORS.get(type(e))) is None:
+            return special_case(e, parts)
+        return reduce(lambda a, b: lambda point: combine(a(point), b(point)), parts)
+
+    return visit(e, 0)
+
+
+def _remembering(evaluate: Evaluator, symbols: tuple[Symbol, ...]) -> Evaluator:
+    last: list[Any] = [None]
+
+    def remembered(point: Point) -> Any:
+        values, found = [*map(point.__getitem__, symbols)], last[0]
+        if found is None or not all(map(operator.is_, values, found[0])):
+            found = last[0] = values, evaluate(point)
+        return found[1]
+
+    return remembered
 
 
 def _partial_head(e: Expr) -> tuple[str, tuple[int, ...]]:
@@ -97,18 +127,21 @@ def in_mpmath(e: Expr, c: Any) -> Evaluator:
         if isinstance(e, Partial):
             head = _partial_head(e)
             return lambda point: special.differentiate(c, *head, *[part(point) for part in parts])
-        # A normalising constant comes up again for every observation.
         name = e.func.__name__
-        function = lru_cache(maxsize=1)(named.get(name) or special.in_context(c, name))
+        function = named.get(name) or special.in_context(c, name)
+        if name.startswith("bessel"):  # so costly that equal values are worth noticing too
+            function = lru_cache(maxsize=4)(function)
         return lambda point: function(*[part(point) for part in parts])
 
-    walked = _walk(e, node)
+    walked = _walk(e, node, remember=True)
 
     def real(point: Point) -> Any:
         try:
             value = walked(point)
         except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence) as error:
             raise Undefined(str(error)) from None
+        if type(value) is c.mpf and value._mpf_[1]:  # a real number other than 0 and NaN
+            return value
         if value != value or (value.imag and abs(value.imag) > c.sqrt(c.eps) * abs(value.real)):
             raise NotReal
         return value.real
