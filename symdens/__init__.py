@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import families
+    from .api.compare import Comparison, compare
     from .api.derivation import Derivation
     from .api.derive import derive_map, derive_ml, derive_posterior
     from .api.maxent import MaxentDerivation, derive_maxent
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Comparison",
     "DataError",
     "Derivation",
     "Distribution",
@@ -44,6 +46,7 @@ __all__ = [
     "TheoryDerivation",
     "Verdict",
     "Verification",
+    "compare",
     "derive_map",
     "derive_maxent",
     "derive_ml",
@@ -53,6 +56,7 @@ __all__ = [
     "truncated",
 ]
 _HOMES = {
+    **dict.fromkeys(("Comparison", "compare"), "api.compare"),
     "Derivation": "api.derivation",
     "PointDerivation": "api.point",
     "PosteriorDerivation": "api.posterior",

@@ -19,6 +19,14 @@ class Format(StrEnum):
     html = "html"
 
 
+class Method(StrEnum):
+    ml = "ml"
+    map = "map"
+    posterior = "posterior"
+    maxent = "maxent"
+    parzen = "parzen"
+
+
 Source = Annotated[
     str,
     typer.Argument(
