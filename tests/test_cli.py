@@ -113,7 +113,7 @@ def test_a_refusal_to_overwrite_is_an_error(tmp_path):
     assert result.exit_code == 2 and "nothing was written" in result.stderr
 
 
-@pytest.mark.parametrize("command", [[], ["derive", "ml"]])
+@pytest.mark.parametrize("command", [[], ["derive", "ml"], ["fit"]])
 def test_help_does_not_import_sympy(command):
     script = "import sys; sys.modules['sympy'] = None; from symdens.cli import main; main()"
     result = python("-c", script, *command, "--help")

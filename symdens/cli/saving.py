@@ -110,8 +110,10 @@ def report(outcome: Outcome, text: str, path: Path, progress: Callable[[str], No
         case ".txt":
             page = f"{text}\n\n{derivation}"
         case _:
-            if outcome.grouped or outcome.derivation is None:
-                figures = [("The fits over the data.", _figure(outcome))]
+            # Weighted rows have no order in which a posterior could be seen to narrow.
+            unordered = outcome.method == "posterior" and "weights" in outcome.keywords
+            if outcome.grouped or outcome.derivation is None or unordered:
+                figures = [("What was fitted.", _figure(outcome))]
             else:
                 figures = pictures.figures(derivation, outcome.data.x, outcome.keywords)
             page = as_html(derivation._page(), derivation.source, figures)

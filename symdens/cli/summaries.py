@@ -57,12 +57,12 @@ def of(outcome: Outcome, level: float) -> Summary:
     title = TITLES[method].format(family)
     result = outcome.result
     inner = result.best.fit if isinstance(result, sd.Comparison) else result
-    omitted = data.omitted + (late := getattr(inner, "omitted", 0))
+    omitted = data.omitted + getattr(inner, "omitted", 0)
     shared = {"method": method, "family": family, "omitted": omitted, "read": data.notes}
     if not outcome.grouped:
         record = _record(outcome, result, level)
         body = str(result) if method == "compare" else _table(record, method, level)
-        title += f", N = {record['n']:,.10g}" + f" ({omitted:,} omitted)" * bool(omitted or late)
+        title += f", N = {record['n']:,.10g}" + f" ({omitted:,} omitted)" * bool(omitted)
         return Summary(f"{title}\n\n{body}", shared | record)
     records = dict(sorted(_records(outcome, level), key=lambda pair: _order(pair[0])))
     keys = dict.fromkeys(key for record in records.values() for key in record)

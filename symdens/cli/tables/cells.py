@@ -16,7 +16,7 @@ MISSING = frozenset(
 )
 TRUTH = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
 SIGNS = "$€£¥%"
-_PLAIN = str.maketrans({"−": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "})
+_PLAIN = str.maketrans("−’\xa0\u202f\u2009０１２３４５６７８９．，－", "-'   0123456789.,-")
 _OTHER = {".": ",", ",": "."}
 _NUMBER = {
     mark: re.compile(

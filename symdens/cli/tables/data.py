@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -139,9 +140,8 @@ def _table(
         number, line = first[0]  # a list on one line, as echo gives it
         source = replace(source, rows=lambda: ((number, [cell]) for cell in line))
         dialect = replace(dialect, header=0)
-    source.notes.clear()
     layout = Layout.of(source, file, dialect, [*columns, *roles.values()])
-    source.notes.clear()
+    source.notes.clear()  # of the looks at the first rows
     chosen = _chosen(layout.columns, columns, roles)
     labels = {role: [*map(layout.columns.label, each)] for role, each in chosen.items()}
     pairs = [(role, j) for role, each in chosen.items() for j in each]
@@ -162,7 +162,7 @@ def _table(
         except cells.CellError as error:
             row = rows[error.index]
             hint = f" If it is the header, pass --header {row}." * (
-                error.index < 9 and error.fault.endswith("{row}.")
+                error.index < 9 and text[error.index][0] != "#" and error.fault.endswith("{row}.")
             )
             raise DataError(
                 f"Row {row} of {file}, column {layout.columns.label(j)}, is "
@@ -183,7 +183,7 @@ def _table(
 
 
 def _groups(text: Sequence[str], notes: list[str]) -> Any:
-    labels = {cell: " ".join(cell.split()) for cell in dict.fromkeys(text)}
+    labels = {cell: " ".join(normalize("NFKC", cell).split()) for cell in dict.fromkeys(text)}
     spelt: dict[str, str] = {}
     for label in labels.values():
         if (other := spelt.setdefault(label.casefold(), label)) != label:

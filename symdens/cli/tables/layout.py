@@ -9,6 +9,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from statistics import median, mode
 
 from ...runtime.errors import DataError
@@ -16,6 +17,7 @@ from .cells import is_missing, marks, quoted, shown_marks
 from .sources import Dialect, Row, Source, head
 
 MOST_COLUMNS = 16_384
+_DAMAGED = re.compile(r"^\W*\d|^#[A-Z]+[/!?]|(?<!\w)(\d+|[lOo])[.,]\d")
 _SUMMARY = re.compile(
     r"\W*((grand |sub)?totals?|sum|summe|gesamt|somme|suma|totale|mean|average|median)\W*", re.I
 )
@@ -33,7 +35,7 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _is_comment(cells: Sequence[str]) -> bool:
-    return cells[0] == "#" or cells[0].startswith(("# ", "##"))
+    return cells[0] == "#" or cells[0].startswith(("# ", "##", "```"))
 
 
 def listed(items: Sequence[object], most: int = 5) -> str:
@@ -114,7 +116,7 @@ class Layout:
         given = Counter(j for _, r in body[top:] for j, c in enumerate(r) if not is_missing(c))
         numeric = sorted(j for j, count in counts.items() if 2 * count >= given[j])
         if dialect.header is None:
-            found = _header(rows, numeric, {*map(_folded, wanted)})
+            found = _header(rows, numeric, {*map(_folded, wanted)}, source.delimiter)
         elif (found := rows[0] if start else None) and found[0] != start:
             raise DataError(f"Row {start} of {file} is empty or skipped. Correct --header.")
         start, names = found or (0, [])
@@ -128,7 +130,7 @@ class Layout:
             Columns(file, names, numeric), start, first, [r for r in rows if r[0] < start]
         )
 
-    @property
+    @cached_property
     def marks(self) -> set[str]:
         numeric = self.columns.numeric
         return shown_marks(r[j] for _, r in self.first for j in numeric if j < len(r))
@@ -145,7 +147,7 @@ class Layout:
             number, cells = row
             if number <= top:
                 continue
-            if len(cells) != width or cells[0] < "$" or cells[0][0] > "~":  # blank, or with a #
+            if len(cells) != width or not cells[0][:1].isalnum():
                 if not any(map(str.strip, cells)):
                     odd["Empty rows"].append(number)
                     continue
@@ -186,35 +188,41 @@ class Layout:
                 )
 
 
-def _header(rows: list[Row], numeric: list[int], wanted: set[str]) -> Row | None:
-    """A row above the data that has a word over some column of numbers."""
+def _is_word(cell: str) -> bool:
+    """And not a number with a slip in it, or a spreadsheet's error."""
+    return not (is_missing(cell) or marks(cell) or _DAMAGED.search(cell))
+
+
+def _header(rows: list[Row], numeric: list[int], wanted: set[str], delimiter: str) -> Row | None:
+    """A row above the data that has a word over some column of numbers; no cells for a title."""
 
     def over(cells: list[str]) -> list[str]:
         return [cells[j] for j in numeric if j < len(cells)]
 
-    def is_word(cell: str) -> bool:  # and not a number with a slip in it, or a sheet's error
-        return not (is_missing(cell) or marks(cell) or re.match(r"\W*\d|#[A-Z]|.?[.,]\d", cell))
-
     data = [r for r in rows if not _is_comment(r[1]) and any(map(marks, over(r[1])))]
     usual = median([_filled(cells) for _, cells in data] or [0])
+    width = mode([len(cells) for _, cells in data] or [0])
     start = next((n for n, cells in data if 2 * _filled(cells) > usual), rows[-1][0] + 1)
     names = {name for name in wanted if not marks(name)}
     for row in rows:
         if row[0] <= start and names and names <= {_folded(c.removeprefix("# ")) for c in row[1]}:
             return row
-    above = [
-        r
-        for r in rows
-        if r[0] < start and any(map(is_word, over(r[1]) + r[1][-1:] * _is_comment(r[1])))
-    ]
-    width = mode([len(cells) for _, cells in data] or [0])
-    above = [r for r in above if not _is_comment(r[1])] or [
-        r for r in above[-1:] if len(r[1]) - (r[1][0] == "#") == width
-    ]
-    most = max((_filled(cells) for _, cells in above), default=0)
-    if not (full := [row for row in above if _filled(row[1]) == most]):
-        return None
+    above = [row for row in rows if row[0] < start]
+    worded = [r for r in above if not _is_comment(r[1]) and any(map(_is_word, over(r[1])))]
+    if not worded:  # numpy.savetxt writes the header as a comment
+        last = above[-1][1] if above else [""]
+        return (
+            above[-1]
+            if last[0][:1] == "#" and _is_comment(last) and len(last) - (last[0] == "#") == width
+            else None
+        )
+    most = max(_filled(cells) for _, cells in worded)
+    full = [row for row in worded if _filled(row[1]) == most]
     # Below a header, a row of words may be data with a fault, which must not pass for the header.
-    while most > 1 and len(full) > 1 and full[-2][0] == full[-1][0] - 1:
+    while len(full) > 1 and full[-2][0] == full[-1][0] - 1:
+        if most == 1 and not re.search(r"\b\d", "".join(full[-1][1])):
+            break
         full.pop()
-    return full[-1] if most > 1 or usual <= 1 or len(full[-1][1]) >= width else (full[-1][0], [])
+    # One word over "5 kg" or "1,5 m" is a header, and the rows do not match it.
+    is_title = len(full[-1][1]) == 1 < width and delimiter not in (",", "space")
+    return (full[-1][0], []) if is_title else full[-1]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from ...runtime.errors import DataError
@@ -20,7 +20,7 @@ MOST_BYTES = 250 * 10**6  # of text, or of a workbook once it is unpacked
 MOST_ROWS = 10**7
 MOST_CELLS = 2 * 10**7  # of a sheet, counting the empty ones
 HEAD = 200  # rows from which the layout is found
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]  # in this order, where there is no byte-order mark
 DELIMITERS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " ", "none": "\x1f"}
 _PLURALS = {"tab": "tabs", ";": "semicolons", "|": "bars", ",": "commas", "space": "spaces"}
 Row = tuple[int, list[str]]
@@ -68,15 +68,15 @@ def opened(raw: bytes, name: str, dialect: Dialect) -> Source:
     if dialect.sheet is not None:
         raise DataError(f"{name} is not a workbook. Leave out --sheet.")
     tried = [dialect.encoding] if dialect.encoding else ENCODINGS
-    found = from_bytes(raw, cp_isolation=tried, threshold=1, preemptive_behaviour=False).best()
-    if found is None or "\0" in (text := str(found)):
+    found = UnicodeDammit(raw, user_encodings=tried)
+    if "\0" in (text := found.unicode_markup or "") or found.contains_replacement_characters:
         raise DataError(
-            f"{name} is not text in {', '.join(tried)}. Name its encoding with --encoding, or "
+            f"{name} is not text in {' or '.join(tried)}. Name its encoding with --encoding, or "
             "save it as CSV, xlsx or npy."
         )
     if max(text.count("\n"), text.count("\r")) > MOST_ROWS:
         raise too_large(name, f"{MOST_ROWS:,} rows")
-    utf8, notes = text.removeprefix("\ufeff").encode(), list[str]()
+    utf8, notes = text.encode(errors="replace"), list[str]()
 
     def split(delimiter: str, strict: bool = True) -> Iterator[Row]:
         lines: Iterable[str] = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
@@ -102,7 +102,7 @@ def opened(raw: bytes, name: str, dialect: Dialect) -> Source:
         {each: head(dialect.kept(split(each, False))) for each in DELIMITERS}, name, dialect
     )
     apart = f", split at {_PLURALS.get(delimiter, repr(delimiter))}" * (delimiter != "none")
-    form = f"{found.encoding.replace('_', '-').upper()} text{apart}"
+    form = f"{str(found.original_encoding).upper()} text{apart}"
     return Source(lambda: dialect.kept(split(delimiter)), form, delimiter, notes)
 
 
@@ -122,19 +122,17 @@ def _delimiter(heads: dict[str, list[Row]], name: str, dialect: Dialect) -> str:
     if 2 * len(both := [row for row in rows if row[0] in whole]) <= len(rows):
         return chosen
     first, cells = both[0]
-    above = [each for n, each in heads[chosen] if n < min(whole)]
-    if any(n > first and n not in whole for n, _ in rows) and len(whole) == len(both):
-        return chosen
-    if dialect.decimal == chosen or len(whole) > len(both):
-        return (
-            chosen if above and len(above[-1]) > 1 and chosen == "," != dialect.decimal else "none"
-        )
-    if above:
-        return chosen if len(above[-1]) > 1 else "none"
-    if dialect.decimal:
+    above = [len(each) for n, each in heads[chosen] if n < min(whole)]
+    ragged = len(whole) > len(both)  # as 1,5 above 2
+    if dialect.decimal == chosen or above[-1:] == [1] or (ragged and chosen == "space"):
         return "none"
+    if above or (not ragged and any(n > first and n not in whole for n, _ in rows)):
+        return chosen
+    if ragged or dialect.decimal:
+        return "none"
+    line = DELIMITERS[chosen].join(cells)
     raise DataError(
-        f"Row {first} of {name} is {quoted(DELIMITERS[chosen].join(cells))}, which may be one number "
+        f"Row {first} of {name} is {quoted(line)}, which may be one number "
         f"or several. Pass --decimal ',' or --decimal '.' for one number with that decimal mark, "
         f"or --delimiter '{chosen}' for several."
     )
@@ -152,7 +150,7 @@ def _workbook(raw: bytes, name: str, dialect: Dialect) -> Source:
         else:
             wanted = dialect.sheet.strip().casefold()
             names = [n for n in book.sheet_names if n.strip().casefold() == wanted]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.end]
+        sheets = [s for n in names if (s := book.get_sheet_by_name(n, load_merged_cells=False)).end]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DataError(f"{name} cannot be read as a workbook: {error}. Save it again.") from None
     for sheet in sheets:
@@ -164,7 +162,7 @@ def _workbook(raw: bytes, name: str, dialect: Dialect) -> Source:
         fault += f" that is called {dialect.sheet!r}" * (dialect.sheet is not None)
         listed = ", ".join(map(repr, book.sheet_names[:30]))
         raise DataError(f"{name} has {fault}. Choose one with --sheet: {listed}.")
-    table = full[0].to_python(skip_empty_area=False, preserve_errors=True)
+    table: list[list[Any]] = full[0].to_python(skip_empty_area=False, preserve_errors=True)
 
     def rows() -> Iterator[Row]:
         return dialect.kept((n, [*map(_text, row)]) for n, row in enumerate(table, 1))
