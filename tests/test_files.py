@@ -93,6 +93,8 @@ SAME = {
     "index": ",x\n0,1.72\n1,68.5\n2,1234.5\n3,3",
     "savetxt": "# name x\na 1.72e0\nb 6.85e+01\nc 1234.5\nd 3",
     "quotes": 'n,x\n"a;b\nc",1.72\n"d,e", "68.5"\nf,1234.5\ng,3',
+    "unnamed": ",0\n0,1.72\n1,68.5\n2,1234.5\n3,3",
+    "spaces and commas": GERMAN.replace(";", " "),
     "one line": "1.72 68.5 1234.5 3\n",
     "xlsx": workbook(
         notes=[["Read me"]], sizes=[["Sizes"], [], ["d", "x"], *(["a", v] for v in X)]
@@ -122,6 +124,9 @@ def test_a_column_is_found_whatever_its_case_and_accents(form, name):
         ("g;x\na;1.234\nb;2.500", "--decimal", {"decimal": ","}, [1234, 2500]),
         ("x\n987\n1.234", "Row 3 .*--decimal", {"decimal": ","}, [987, 1234]),
         ("1,72\n1,68", "one number or several", {"decimal": ","}, [1.72, 1.68]),
+        ("Height, m\n1,72\n1,68", "one number or several", {"decimal": ","}, [1.72, 1.68]),
+        ("a 1,5\nb 2,5", "--delimiter space", {"delimiter": "space"}, [1.5, 2.5]),
+        ("g,2024\na,1\nb,2", "--header 1", {"header": 1}, [1, 2]),
         ("1 234\n2 000", "one number or several", {"delimiter": "none"}, [1234, 2000]),
         ("g,x\na,1\nb,2\nTotal,3", "--skip 4", {"skip": (range(4, 5),)}, [1, 2]),
         ("g,x\nyear,2024\ng,x\na,1\nb,2", "--header 3", {"header": 3}, [1, 2]),
@@ -154,7 +159,8 @@ def test_a_doubt_names_the_option_that_settles_it(content, words, option, expect
         ("g,x\na,1\nb,2,5\nc,3", "Row 3 .* 3 cells"),
         ('g,x\na,1\n"b,2\nc,3', "Row 3 .*quotation"),
         ("x,y\n1,2\n3,4", "--column: 'x', 'y'"),
-        ("", "no numbers"),
+        ("", "empty"),
+        ("g,x\n", "no numbers"),
         (b"PK\x03\x04 torn", "workbook"),
         (workbook(s=[[], ["x"], [1], ["#DIV/0!"], [2]]), "Row 4 .*#DIV/0!"),
         (workbook(s=[["x"], [1], [datetime.date(2024, 5, 1)], [2]]), "Row 3 .*2024-05-01"),
@@ -167,6 +173,11 @@ def test_a_doubt_names_the_option_that_settles_it(content, words, option, expect
 def test_nothing_is_dropped_or_misread_in_silence(content, words):
     with pytest.raises(sd.DataError, match=words):
         read(content)
+
+
+def test_the_name_of_a_column_finds_the_header():
+    assert read("Year,2024\n\ng,x\na,1\nb,2", "x").x.tolist() == [1, 2]
+    assert read("g,2023,2024\na,1,2\nb,3,4", "2024").x.tolist() == [2, 4]
 
 
 def test_it_says_what_it_read_and_what_it_passed_over():

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -18,7 +19,7 @@ from ...runtime.errors import DataError
 from . import cells
 from .cells import quoted
 from .layout import Columns, Layout, listed
-from .sources import MOST_BYTES, Dialect, Source, head, opened, too_large
+from .sources import MOST_BYTES, Dialect, Source, opened, too_large
 
 FLAGS = ("event", "right_censored", "left_censored")
 MAY_BE_EMPTY = ("interval_end", "truncated_below", "truncated_above")
@@ -135,7 +136,7 @@ def _described(labels: Mapping[str, list[str]]) -> str:
 def _table(
     source: Source, file: str, columns: Sequence[str], roles: Mapping[str, str], dialect: Dialect
 ) -> Data:
-    first = head(source.rows())
+    first = list(islice((row for row in source.rows() if any(map(str.strip, row[1]))), 2))
     if len(first) == 1 and not (columns or roles) and all(map(cells.marks, first[0][1][:9])):
         number, line = first[0]  # a list on one line, as echo gives it
         source = replace(source, rows=lambda: ((number, [cell]) for cell in line))

@@ -122,6 +122,11 @@ class Layout:
         start, names = found or (0, [])
         first = [row for row in body if row[0] > start]
         width = mode(len(cells) for _, cells in first or rows)
+        if not names and dialect.header is None and _starts_with_years(first, numeric):
+            raise DataError(
+                f"Row {first[0][0]} of {file} is {quoted(first[0][1])}, which may be a header of "
+                f"years. Pass --header {first[0][0]} if it is, or --header 0 if it is data."
+            )
         if names and _is_comment(names):
             names = names[1:] if len(names) > width else [names[0].lstrip("# ") or "#", *names[1:]]
         names = [" ".join(name.split()) for name in names] or [""] * width
@@ -188,6 +193,16 @@ class Layout:
                 )
 
 
+def _starts_with_years(rows: list[Row], numeric: list[int]) -> bool:
+    """Whether the first row's only numbers are years, above a column with nothing like one."""
+    columns = [[r[j].strip() for _, r in rows if j < len(r)] or [""] for j in numeric]
+    columns = [column for column in columns if marks(column[0])]
+    return all(re.fullmatch(r"(19|20)\d\d", column[0]) for column in columns) and any(
+        rest and not any(re.match(r"[12]\D?\d{3}(?!\d)", cell) for cell in rest)
+        for _, *rest in columns
+    )
+
+
 def _is_word(cell: str) -> bool:
     """And not a number with a slip in it, or a spreadsheet's error."""
     return not (is_missing(cell) or marks(cell) or _DAMAGED.search(cell))
@@ -203,10 +218,14 @@ def _header(rows: list[Row], numeric: list[int], wanted: set[str], delimiter: st
     usual = median([_filled(cells) for _, cells in data] or [0])
     width = mode([len(cells) for _, cells in data] or [0])
     start = next((n for n, cells in data if 2 * _filled(cells) > usual), rows[-1][0] + 1)
-    names = {name for name in wanted if not marks(name)}
-    for row in rows:
-        if row[0] <= start and names and names <= {_folded(c.removeprefix("# ")) for c in row[1]}:
-            return row
+    names = {name for name in wanted if not (name.isdecimal() and float(name) <= width)}
+    middle = data[len(data) // 2][0] if data else start
+    for number, cells in rows:
+        early = number <= start or (number < middle and any(map(_is_word, over(cells))))
+        if early and names and names <= {_folded(c.removeprefix("# ")) for c in cells}:
+            return number, cells
+    if len(data) > 1 and data[0][1] == ["", *map(str, range(width - 1))] and data[1][1][0] == "0":
+        return data[0]  # as pandas writes columns that have no names
     above = [row for row in rows if row[0] < start]
     worded = [r for r in above if not _is_comment(r[1]) and any(map(_is_word, over(r[1])))]
     if not worded:  # numpy.savetxt writes the header as a comment

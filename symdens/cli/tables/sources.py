@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import csv
 import io
+import logging
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -22,8 +24,11 @@ MOST_CELLS = 2 * 10**7  # of a sheet, counting the empty ones
 HEAD = 200  # rows from which the layout is found
 ENCODINGS = ["utf-8", "windows-1252"]  # in this order, where there is no byte-order mark
 DELIMITERS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " ", "none": "\x1f"}
+_HAS_COMMA = re.compile(r"[+-]?\d+,\d+")
 _PLURALS = {"tab": "tabs", ";": "semicolons", "|": "bars", ",": "commas", "space": "spaces"}
 Row = tuple[int, list[str]]
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # its warning becomes our error
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Source:
 
 
 def head(rows: Iterable[Row]) -> list[Row]:
-    return list(islice((row for row in rows if any(map(str.strip, row[1]))), HEAD))
+    return list(islice((r for r in islice(rows, 50 * HEAD) if any(map(str.strip, r[1]))), HEAD))
 
 
 def too_large(name: str, what: str) -> DataError:
@@ -63,6 +68,8 @@ def too_large(name: str, what: str) -> DataError:
 
 
 def opened(raw: bytes, name: str, dialect: Dialect) -> Source:
+    if raw in (b"", b"\xef\xbb\xbf", b"\xff\xfe"):
+        raise DataError(f"{name} is empty. Check how it was saved.")
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(raw, name, dialect)
     if dialect.sheet is not None:
@@ -117,24 +124,34 @@ def _delimiter(heads: dict[str, list[Row]], name: str, dialect: Dialect) -> str:
     if chosen not in (",", "space"):
         return chosen
     # These two may also stand within a number.
-    rows = numeric[chosen]
+    rows, lines = numeric[chosen], {n: cells[0] for n, cells in heads["none"]}
     whole = {n for n, (cell, *_) in numeric["none"] if (dialect.decimal or "") in marks(cell)}
-    if 2 * len(both := [row for row in rows if row[0] in whole]) <= len(rows):
-        return chosen
-    first, cells = both[0]
-    above = [len(each) for n, each in heads[chosen] if n < min(whole)]
+    both = [n for n, _ in rows if n in whole]
+
+    def doubt(row: int, advice: str) -> DataError:
+        return DataError(f"Row {row} of {name} is {quoted(lines.get(row, ''))}, {advice}.")
+
+    if 2 * len(both) <= len(rows):
+        spaced = [n for n, cells in numeric["space"] if any(map(_HAS_COMMA.fullmatch, cells))]
+        if chosen == "space" or 2 * len(spaced) <= len(rows):
+            return chosen
+        if words := [line for n, line in lines.items() if n < spaced[0]]:
+            return "," if "," in words[-1] else "space"
+        raise doubt(spaced[0], "with commas and spaces. Pass --delimiter ',' or --delimiter space")
+    above = [(len(cells), lines.get(n, "")) for n, cells in heads[chosen] if n < min(whole)]
+    width, header = above[-1] if above else (0, "")
     ragged = len(whole) > len(both)  # as 1,5 above 2
-    if dialect.decimal == chosen or above[-1:] == [1] or (ragged and chosen == "space"):
+    if dialect.decimal == chosen or width == 1 or (ragged and chosen == "space"):
         return "none"
-    if above or (not ragged and any(n > first and n not in whole for n, _ in rows)):
+    mixed = not ragged and any(n > both[0] and n not in whole for n, _ in rows)
+    if mixed or (above and ", " not in header):  # "Height, m" may well be one name
         return chosen
-    if ragged or dialect.decimal:
+    if dialect.decimal or (ragged and not above):
         return "none"
-    line = DELIMITERS[chosen].join(cells)
-    raise DataError(
-        f"Row {first} of {name} is {quoted(line)}, which may be one number "
-        f"or several. Pass --decimal ',' or --decimal '.' for one number with that decimal mark, "
-        f"or --delimiter '{chosen}' for several."
+    raise doubt(
+        both[0],
+        "which may be one number or several. Pass --decimal ',' or --decimal '.' for one number "
+        f"with that decimal mark, or --delimiter '{chosen}' for several",
     )
 
 
