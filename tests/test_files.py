@@ -329,3 +329,4 @@ def test_a_users_text_stays_text(tmp_path):
     }.items():
         assert run(content, options, f"r.{suffix}").exit_code == 0
         assert words in (tmp_path / f"r.{suffix}").read_text(encoding="utf-8")
+    assert (tmp_path / "r.tex").read_bytes().isascii()  # the table has a ±

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import symdens as sd
 
 from ..api import pictures
-from ..report.document import _escaped as latex_text
+from ..report.document import _MACROS, _ascii, _escaped
 from ..report.html import as_html
 from ..runtime.plots.canvas import PLAIN, SIZE
 from .methods import Outcome
@@ -104,9 +104,8 @@ def report(outcome: Outcome, text: str, path: Path, progress: Callable[[str], No
             fence = "`" * max(3, 1 + max(map(len, re.findall("`*", text))))
             page = f"# The fit\n\n{fence}text\n{text}\n{fence}\n\n{derivation.to_markdown()}"
         case ".tex":
-            start = "\\begin{document}\n"
-            before, _, after = derivation.to_latex().partition(start)
-            page = f"{before}{start}{_as_latex(text)}\n\n{after}"
+            before, _, after = derivation.to_latex().partition(_MACROS)
+            page = f"{before}{_MACROS}{_ascii(_as_latex(text))}\n\n{after}"
         case ".txt":
             page = f"{text}\n\n{derivation}"
         case _:
@@ -129,7 +128,7 @@ def _as_latex(text: str) -> str:
 
     def line(words: str) -> str:
         parts = re.split("( {2,})", words)
-        return "".join("~" * len(p) if i % 2 else latex_text(p) for i, p in enumerate(parts))
+        return "".join("~" * len(p) if i % 2 else _escaped(p) for i, p in enumerate(parts))
 
     lines = "".join(f"\\noindent\\strut {line(each)}\\par\n" for each in text.split("\n"))
     return f"\\section*{{The fit}}\n{{\\ttfamily\\scriptsize\\raggedright\n{lines}}}"
