@@ -1,5 +1,6 @@
 """Censored and truncated observations, against SciPy's distribution functions and by hand."""
 
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -102,6 +103,49 @@ def test_a_value_far_in_the_tail_keeps_its_weight():
         assert fit.params["beta"] == approx(500 / x.sum(), rel=1e-11)
 
 
+@pytest.mark.parametrize("width", [2.0**-30, 2.0**-54])
+def test_a_narrow_interval_is_a_point(width):
+    d, options = censored("exponential"), {"interval_end": [0.25 + width, 1, 2]}
+    assert d.fit([0.25, 1, 2], **options).params["lambda"] == approx(
+        3 / (3.25 + width / 2), rel=1e-12
+    )
+    assert d.module.loglik([0.25, 1, 2], lambda_=1, **options) == approx(np.log(width) - 3.25)
+
+
+def test_a_tail_at_a_moving_end_keeps_its_mass():
+    module, law = censored("generalised_pareto").module, stats.genpareto(-0.1)
+    found = module.loglik([9.9, 1], right_censored=[1, 0], sigma=1, xi=-0.1)
+    assert found == approx(law.logsf(9.9) + law.logpdf(1), rel=1e-11)
+
+
+def test_a_group_that_says_nothing_harms_no_other():
+    fits = censored("weibull").fit([0, 0, 1, 3, 0], right_censored=[1, 1, 0, 0, 1], by=[*"abbba"])
+    assert fits.status.tolist() == ["no_data", "best_found"] and fits.n.tolist() == [0, 2]
+
+
+def test_a_threshold_has_its_interior_maximum():
+    family = sd.Family(
+        "k/s*((x - c)/s)^(k - 1)*exp(-((x - c)/s)^k)",
+        support="x > c",
+        params={"k": "positive", "c": "real", "s": "positive"},
+    )
+    y = stats.weibull_min(3, 1, 4).ppf((np.arange(60) + 0.5) / 60)
+    seen, mask = np.minimum(y, y[41]), y > y[41]
+    fit = censored(family).fit(seen, right_censored=mask)
+    assert fit.status == "local"
+    assert_matches(fit, stats.weibull_min, seen, np.where(mask, np.inf, seen))
+
+
+def test_a_mass_too_small_for_floats_ends_no_interval():
+    fit = censored("normal").fit([1, 2, 3, 5, 8], truncated=(0.5, None))
+    assert np.isnan(fit.profile("mu", -1e5))
+
+
+def test_a_fit_by_quadrature_pickles():
+    fit = censored("gamma").fit([1, 2, 3, 5, 8], right_censored=[0, 0, 1, 0, 0])
+    assert pickle.loads(pickle.dumps(fit)).profile("alpha", 2) == fit.profile("alpha", 2)
+
+
 def test_many_observations_in_odd_units():
     rng = np.random.default_rng(0)
     x, limits = rng.weibull(2, (2, 5000)) * 1e-60
@@ -149,6 +193,7 @@ def test_censored_groups(family):
         ({"right_censored": [0, 1, 0], "left_censored": [0, 1, 0]}, sd.DataError, "two ways"),
         ({"interval_end": [2, 1, None]}, sd.DataError, r"interval_end\[1\] is 1"),
         ({"truncated": (1.5, None)}, sd.DataError, r"data\[0\] is 1, but that is outside"),
+        ({"truncated": ([0, 0, 0, 0], None)}, sd.DataError, "one entry for each"),
         ({"truncated": 3}, sd.DataError, "a pair"),
     ],
 )

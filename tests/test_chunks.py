@@ -83,6 +83,11 @@ def test_missing_values_filters_and_masks():
     assert censored.params["lambda"] == approx((W >= 0.3).sum() / X.sum(), rel=1e-13)
 
 
+def test_a_job_that_needs_all_the_data_has_a_limit():
+    with pytest.raises(sd.DataError, match="200,000,000"):
+        derived("normal").fit(da.ones((10**5, 10**5)), axis=1)
+
+
 def test_a_weighted_median_is_exact():
     x = RNG.normal(size=20_001)
     fit = derived("laplace").fit(da.from_array(x, 3000), weights=W[: len(x)])

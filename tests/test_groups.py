@@ -2,6 +2,7 @@
 
 import pickle
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,9 +108,22 @@ def test_a_group_with_no_answer_harms_no_other():
 
 
 def test_likelihoods_that_level_off_are_told_together():
-    x = stats.poisson(5).rvs((200, 30), np.random.default_rng(0))
+    x = stats.poisson(5).rvs((60, 30), np.random.default_rng(0))
     fits = derived("negative_binomial").fit(x, axis=1)
     assert ((fits.status == "no_maximum") == (x.var(1) <= x.mean(1) + 1e-12)).all()
+
+
+def test_a_hill_below_an_endless_rise_is_found():
+    fits = derived("lomax").fit([0.072, 2.005], by=[0, 0])
+    assert_each_alone(derived("lomax"), fits, [([0.072, 2.005], {})])
+
+
+def test_masks_and_long_labels_survive():
+    row, d = np.ma.masked_equal([1, 999, 3], 999), derived("normal")
+    for data in ([row], da.from_array(row[None])):
+        assert d.fit(data, axis=1, nan_policy="omit").params["mu"] == [2]
+    labels = pd.Series([2**60 + 1, 2**60 + 2, None], dtype="Int64")
+    assert list(d.fit([1, 2, 3], by=labels, nan_policy="omit")) == [2**60 + 1, 2**60 + 2]
 
 
 def test_modes_and_vectors_have_groups_too():

@@ -111,6 +111,10 @@ def test_real_weights_keep_their_digits_far_from_zero(scale):
     )
 
 
+def test_rounded_weights_break_no_tie_for_the_median():
+    assert derived("laplace").fit([1, 2, 10, 20, 30, 40], weights=[0.1] * 6).params["mu"] == 15
+
+
 def test_weights_serve_the_mode_and_the_posterior():
     w, prior = np.array([0.5, 0, 1.25, 2, 0.1, 3]), {"alpha_0": 2, "beta_0": 3}
     alpha, beta = 2 + w @ X, 3 + w.sum()

@@ -19,6 +19,7 @@ from symdens.record.steps import Asymptotic, N
 FAMILIES = {
     "variance": sd.families.normal(sigma="sqrt(v)"),
     "top": sd.Family("1/b", support="[0, b]", params={"b": "positive"}),
+    "cut": sd.Family("exp(-(x - m)^2/2)/sqrt(2*pi)", support="real", params={"m": "positive"}),
     "delay": sd.Family("exp(a - x)", support="[a, oo)", params={"a": "real"}),
     "power": sd.Family("a*x^(a - 1)", support="unit", params={"a": "positive"}),
     "mixture": sd.Family(
@@ -143,6 +144,12 @@ def test_an_irregular_family_says_so():
         (lambda: ml("gamma").results["fisher.alpha"], sd.ModelError, "no result called"),
         (lambda: sd.derive_map("poisson").theory, sd.ModelError, "maximum likelihood"),
         (lambda: ml("bernoulli").theory.module.fisher(p=0), sd.NoSolutionError, "not finite"),
+        (lambda: ml("cut").results["exact_bias.m"], sd.ModelError, "No sampling"),
+        (
+            lambda: ml("exponential").theory.module.corrected(ml("poisson").fit([1])),
+            sd.DataError,
+            "one maximum-likelihood fit",
+        ),
         (lambda: ml("bernoulli").theory.fit([0, 0]), sd.DataError, "edge"),
         (lambda: ml("gamma").theory.fit([1, 2]), sd.NoSolutionError, "too few"),
         (lambda: ml("power").theory.module.exact_bias(1, a=2), sd.NoSolutionError, "not finite"),
@@ -188,7 +195,7 @@ def planted(theory, name, change):
         ("power", "score.a", lambda e: -e),
         ("power", "bias.a", lambda e: e * (1 + sp.Rational(1, 10**6))),
         ("power", "exact_bias.a", lambda e: e.subs(N, N + 1)),
-        ("top", "exact_bias.b", lambda e: e.subs(N, N - 1)),
+        ("top", "exact_bias.b", lambda e: e.subs(N, 2 * N - 2)),
     ],
 )
 def test_a_planted_error_is_caught(family, name, change):
@@ -211,6 +218,11 @@ def test_the_written_package_corrects_a_fit(tmp_path):
     run = [sys.executable, "-m", "pytest", "-q", "made/test_custom_theory.py"]
     assert subprocess.run(run, cwd=tmp_path, capture_output=True).returncode == 0
     assert (tmp_path / "made" / "custom_ml.py").exists()
+
+
+def test_a_geometric_series_gives_a_cdf():
+    family = sd.Family("p*(1 - p)^(x - 1)", support="1..oo", params={"p": "unit"})
+    assert value(cdf_of(family), p=0.3, x=4) == approx(stats.geom.cdf(4, 0.3))
 
 
 def test_it_pickles():

@@ -71,7 +71,8 @@ def _walk(
         if e is sp.true:
             return lambda _: True
         if e not in made:
-            made[e] = build(e, len(symbols := e.free_symbols) if remember else 0)
+            symbols = e.free_symbols - {p.args[0] for p in e.atoms(Partial)} if remember else ()
+            made[e] = build(e, len(symbols))
             if remember and e.args and (counts[e] > 1 or len(symbols) < around):
                 made[e] = _remembering(made[e], tuple(symbols))
         return made[e]

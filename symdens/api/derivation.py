@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from math import inf
@@ -148,6 +148,17 @@ class Derivation(ABC, Generic[Found, Fitted]):
     def to_html(self, data: Any = None, /, **constants: Any) -> str:
         """One offline page: the steps, their verdicts, figures of a fit, and the generated code."""
         return as_html(self._page(), self.source, pictures.figures(self, data, constants))
+
+    def report(self, form: str, results: str, figures: Iterable[tuple[str, Any]] = ()) -> str:
+        """The page as text, markdown, latex or html, under `results` of your own in plain text.
+
+        Only html shows the `figures`: captions, each with a Matplotlib figure.
+        """
+        formats: dict[str, Callable[[Page], str]] = {"text": as_text, "markdown": as_markdown}
+        formats |= {"latex": as_latex, "html": lambda page: as_html(page, self.source, figures)}
+        if form not in formats:
+            raise SymdensError(f"There is no format {form!r}. Use one of: {', '.join(formats)}.")
+        return formats[form](replace(self._page(), results=results))
 
     def _repr_markdown_(self) -> str:
         return as_markdown(self._page(), JUPYTER)

@@ -54,7 +54,8 @@ def plot(
 ) -> Any:
     """Fit, and draw the result as its own `plot` does. With no data, draw an example."""
     result, _ = _fitted(getattr(derivation, "estimator", derivation), data, constants or {})
-    if kind in ("narrowing", "predictive") and data is not None and not hasattr(data, "__next__"):
+    plain = not (hasattr(data, "__next__") or {"weights", "nan_policy"} & {*(constants or ())})
+    if kind in ("narrowing", "predictive") and data is not None and plain:
         options["data"] = data
     return result.plot(kind, ax, **options)
 

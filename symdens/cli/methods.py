@@ -72,7 +72,7 @@ def run(request: Request, data: Data) -> Outcome:
     if "by" not in data.others:
         with _in_terms_of(data):
             return Outcome(method, data, derivation, _one(fit, data, keywords), keywords)
-    if method in ("ml", "map") and not any(map(np.ndim, keywords.get("truncated", ()))):
+    if method in ("ml", "map"):
         with _in_terms_of(data), suppress(_InAGroupError):
             fits = _together(fit, data, keywords)
             return Outcome(method, data, derivation, fits, keywords)

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import symdens as sd
 
 from ..api import pictures
-from ..report.document import _MACROS, _ascii, _escaped
-from ..report.html import as_html
 from ..runtime.plots.canvas import PLAIN, SIZE
 from .methods import Outcome
 from .running import printable
@@ -22,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PICTURES = (".png", ".svg", ".pdf")
-REPORTS = (".html", ".htm", ".md", ".tex", ".txt")
+REPORTS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex", ".txt": "text"}
 MOST_GROUPS, LEADERS = 12, 3  # that are drawn
 
 
@@ -99,36 +95,12 @@ def report(outcome: Outcome, text: str, path: Path, progress: Callable[[str], No
         derivation = result.best.derivation
     verdicts = derivation.verify(progress=progress).verdicts
     text = "\n".join([*map(printable, outcome.data.notes), "", text])
-    match path.suffix.lower():
-        case ".md":
-            fence = "`" * max(3, 1 + max(map(len, re.findall("`*", text))))
-            page = f"# The fit\n\n{fence}text\n{text}\n{fence}\n\n{derivation.to_markdown()}"
-        case ".tex":
-            before, _, after = derivation.to_latex().partition(_MACROS)
-            page = f"{before}{_MACROS}{_ascii(_as_latex(text))}\n\n{after}"
-        case ".txt":
-            page = f"{text}\n\n{derivation}"
-        case _:
-            # Weighted rows have no order in which a posterior could be seen to narrow.
-            unordered = outcome.method == "posterior" and "weights" in outcome.keywords
-            if outcome.grouped or outcome.derivation is None or unordered:
-                figures = [("What was fitted.", _figure(outcome))]
-            else:
-                figures = pictures.figures(derivation, outcome.data.x, outcome.keywords)
-            page = as_html(derivation._page(), derivation.source, figures)
-            results = f'<h2>The fit</h2>\n<pre tabindex="0">{escape(text)}</pre>\n'
-            page = page.replace("</h1>\n", f"</h1>\n{results}<h2>The derivation</h2>\n", 1)
+    form, figures = REPORTS[path.suffix.lower()], []
+    if form == "html" and (outcome.grouped or outcome.derivation is None):
+        figures = [("What was fitted.", _figure(outcome))]
+    elif form == "html":
+        figures = pictures.figures(derivation, outcome.data.x, outcome.keywords)
+    page = derivation.report(form, text, figures)
     with _writing(path):
         path.write_text(page.rstrip("\n") + "\n", encoding="utf-8")
     return [verdict.status for verdict in verdicts.values()]
-
-
-def _as_latex(text: str) -> str:
-    """In a typewriter's font, with the runs of spaces that align the tables."""
-
-    def line(words: str) -> str:
-        parts = re.split("( {2,})", words)
-        return "".join("~" * len(p) if i % 2 else _escaped(p) for i, p in enumerate(parts))
-
-    lines = "".join(f"\\noindent\\strut {line(each)}\\par\n" for each in text.split("\n"))
-    return f"\\section*{{The fit}}\n{{\\ttfamily\\scriptsize\\raggedright\n{lines}}}"

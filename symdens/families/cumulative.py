@@ -28,10 +28,21 @@ def cdf_of(family: Family) -> Expr | None:
     >>> cdf_of(Family("a*x^(a - 1)/b^a", support="[0, b]", params=dict(a="positive", b="positive")))
     x**a/b**a
     """
-    if family.cdf is not None or family.support.integer or kinks(family.density):
+    if family.cdf is not None or kinks(family.density):
         return family.cdf
+    if family.support.integer:
+        return _geometric(family)
     found = (e for e in _candidates(family) if not e.has(sp.nan, sp.zoo, oo, -oo, sp.I))
     return next((e for e in found if _has_the_slope(family, e)), None)
+
+
+def _geometric(family: Family) -> Expr | None:
+    """Where each mass is a fixed share of the one before, the tail is a geometric series."""
+    x, log_p, signs = family.variable, log_density(family), signs_of(family)
+    step = expanded(log_p.xreplace({x: x + 1}) - log_p)
+    if step.has(x) or family.support.hi != oo or family.support.lo.is_infinite:
+        return None
+    return 1 - exponentiated(step, signs) ** (x + 1 - family.support.lo)
 
 
 def by_the_tails(cdf: Expr) -> list[Expr]:

@@ -14,8 +14,8 @@ from ..families.cumulative import cdf_of
 from ..families.expect import Law, expectation
 from ..families.recognise import recognise
 from ..model.domain import Domain
-from ..model.space import signs_of
-from ..model.statistics import Statistic
+from ..model.space import domains, signs_of
+from ..model.statistics import Statistic, Statistics
 from ..record.estimation import Estimation
 from ..record.steps import N
 from .information import Means
@@ -33,6 +33,15 @@ class Sampling:
         self.table = {each.symbol: each for each in record.statistics}
         self.needs: list[Expr] = []
         self.lemmas: list[str] = []
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether no estimate can leave its domain, so that the formulas hold for every sample."""
+        record, family = self.record, self.record.family
+        signs = Statistics(family.variable, (), signs_of(family), record.statistics).signs
+        formulas = {u: e for u, e in record.results.items() if u not in record.direct}
+        gaps = (domains(family)[u].gaps(e.xreplace(formulas)) for u, e in formulas.items())
+        return all(signs(factored(gap)) == 1 for each in gaps for gap in each)
 
     def mean(self, e: Expr) -> Expr | None:
         """That of an expression in statistics."""

@@ -23,7 +23,7 @@ from .sampling import Sampling
 
 LONGEST = 60  # leaves and functions; past that, quadrature says more than a formula
 SHOWN = 90
-_I, _C, _S, _L = (Symbol(name) for name in "ICsℓ")
+_L = Symbol("ℓ")
 Formulas = dict[Key, Expr]
 
 
@@ -121,24 +121,24 @@ def _information(means: Means, formulas: Formulas) -> list[Step]:
     unknowns, signs = means.unknowns, means.statistics.signs
     log_p = sp.log(density_of(means.family.variable))
     entries = {pair: _usable(e) for pair, e in means.information().items()}
-    lines = []
+    lines, (score, fisher, bound) = [], _letters(means, "sUg", "IFJ", "CVK")
     for (a, b), e in entries.items():
-        s, t = (_index(_S, unknowns, u) for u in (a, b))
+        s, t = (_index(score, unknowns, u) for u in (a, b))
         if e is not None:
             formulas["fisher", (a, b)] = formulas["fisher", (b, a)] = e = _upright(e, signs)
-        lines.append(Line(_index(_I, unknowns, a, b), _mean(s * t) if e is None else e))
-    scores = {u: shortest(score) for u, score in zip(unknowns, means.scores, strict=True)}
+        lines.append(Line(_index(fisher, unknowns, a, b), _mean(s * t) if e is None else e))
+    scores = {u: shortest(e) for u, e in zip(unknowns, means.scores, strict=True)}
     matrix = symmetric({pair: formulas.get(("fisher", pair)) for pair in entries}, unknowns)
     numerical = ". Where no formula was found, `fisher` uses quadrature" * (matrix is None)
     steps = [
         Step(
             ("The support is fixed, so each score of one observation, such as ",
              Slope(log_p, unknowns[0]), ", has mean 0"),
-            tuple(Line(_index(_S, unknowns, u), e) for u, e in scores.items()),
+            tuple(Line(_index(score, unknowns, u), e) for u, e in scores.items()),
             tuple(Asymptotic(f"score.{u}", e) for u, e in scores.items()),
         ),
         Step(
-            ("The Fisher information ", _I, " of one observation is the covariance of the scores"
+            ("The Fisher information ", fisher, " of one observation is the scores' covariance"
              + ", which is minus the mean of their derivatives" * (not means.kinked) + numerical),
             tuple(lines),
             _claims(formulas, (("fisher", pair) for pair in entries)),
@@ -154,8 +154,8 @@ def _information(means: Means, formulas: Formulas) -> list[Step]:
             formulas |= {("bound", (a,)): e} if a == b else {}
             left = _mean(Hat(a), "Var") if a == b else density_of([Hat(a), Hat(b)], operator="Cov")
             lines += [Line(left, e, "≈")] if length(e) <= SHOWN else []
-    reason = ("No unbiased estimator has a covariance below ", _C / N, ", where ", _C, " is the "
-              "inverse of ", _I, " (Cramér–Rao). As ", N, " grows, the estimate tends to a "
+    reason = ("No unbiased estimator has a covariance below ", bound / N, ", where ", bound, " is "
+              "the inverse of ", fisher, " (Cramér–Rao). As ", N, " grows, the estimate tends to a "
               "Gaussian with that covariance")  # fmt: skip
     claims = _claims(formulas, (("covariance", pair) for pair in entries))
     return [*steps, Step(reason, tuple(lines), claims)]
@@ -184,10 +184,10 @@ def _cox_snell(means: Means, formulas: Formulas) -> dict[Symbol, Expr]:
 
 def _bias(means: Means, formulas: Formulas) -> Step:
     unknowns = means.unknowns
-    r, t, u = (Symbol(name) for name in _free_letters(means))
+    r, t, u, bound = _letters(means, "rimo", "tjnq", "ukvw", "CVK")
     slopes = _mean(Sub(_L, r, t) * Sub(_L, u)) + _mean(Sub(_L, r, t, u)) / 2
     lines = [
-        Line(_mean(Hat(a)) - a, Sub(_C, a, r) * Sub(_C, t, u) * slopes / N, "≈")
+        Line(_mean(Hat(a)) - a, Sub(bound, a, r) * Sub(bound, t, u) * slopes / N, "≈")
         for a in unknowns[:1]
     ]
     for a, e in _cox_snell(means, formulas).items():
@@ -204,14 +204,15 @@ def _bias(means: Means, formulas: Formulas) -> Step:
     )  # fmt: skip
 
 
-def _free_letters(means: Means) -> list[str]:
+def _letters(means: Means, *choices: str) -> list[Symbol]:
+    """From each choice, the first letter that the family does not use."""
     taken = {means.family.variable.name, *means.family.names}
-    return [letter for letter in "rtuvwijkmnqyzabcdefgh" if letter not in taken][:3]
+    return [Symbol(next((c for c in each if c not in taken), each)) for each in choices]
 
 
 def _exact(sampling: Sampling, formulas: Formulas) -> tuple[list[Step], tuple[Expr, ...]]:
     record, steps, needs = sampling.record, [], list[Expr]()
-    for unknown, estimate in record.results.items():
+    for unknown, estimate in record.results.items() if sampling.is_sure else ():
         sampling.needs, sampling.lemmas = [], []
         if (mean := sampling.mean(estimate)) is None or mean.has(sp.nan, sp.zoo, Partial):
             continue

@@ -81,6 +81,17 @@ def _escaped(text: str) -> str:
     return re.sub(r"([-',])(?=\1)", r"\1\\kern0pt", text)
 
 
+def _verbatim(text: str) -> list[str]:
+    """In a typewriter's font, with the runs of spaces that align the tables."""
+
+    def line(words: str) -> str:
+        parts = enumerate(re.split("( {2,})", words))
+        return "".join("~" * len(part) if i % 2 else _escaped(part) for i, part in parts)
+
+    lines = (rf"\noindent\strut {line(each)}\par" for each in text.split("\n"))
+    return [r"\section*{The fit}", r"{\ttfamily\scriptsize", *lines, "}"] * bool(text)
+
+
 def as_latex(page: Page, standalone: bool = True) -> str:
     """TeX itself fills the lines with each formula's pieces, so any text width will do."""
     show = page.printer(Latex, ROOM)
@@ -96,7 +107,8 @@ def as_latex(page: Page, standalone: bool = True) -> str:
     def sentence(parts: Sentence) -> str:
         return written(parts, _escaped, lambda code: rf"\texttt{{{_escaped(code)}}}", pieces)
 
-    lines = [r"\begingroup\raggedright", rf"\section*{{{_escaped(page.title)}}}"]
+    lines = [r"\begingroup\raggedright", *_verbatim(page.results)]
+    lines.append(rf"\section*{{{_escaped(page.title)}}}")
     lines += [sentence(page.setting), "", rf"\smallskip\textsf{{\small {sentence(page.summary)}}}"]
     lines.append(r"\begin{enumerate}")
     for item in page.items:

@@ -97,7 +97,8 @@ def as_html(page: Page, source: str, figures: Iterable[tuple[str, Figure]] = ())
             r"<math>(?:(?!<math>).)*</math>[,.;:]", r'<span class="kept">\g<0></span>', text
         )
 
-    body = [
+    results = f'<h2>The fit</h2>\n<pre tabindex="0">{escape(page.results)}</pre>'
+    body = [results, "<h2>The derivation</h2>"] * bool(page.results) + [
         f'<p class="setting">{sentence(page.setting)}</p>',
         f'<p class="standing {page.standing}">{sentence(page.summary)}</p>',
         "<ol>",

@@ -63,6 +63,9 @@ def as_markdown(page: Page, dialect: Dialect = GITHUB) -> str:
         return f"{status}: {_escaped(remark)}" if remark else status
 
     blocks = [f"## {_escaped(page.title)}", sentence(page.setting), f"> {sentence(page.summary)}"]
+    if page.results:
+        fence = "`" * max(3, 1 + max(map(len, re.findall("`*", page.results))))
+        blocks[:0] = ["# The fit", f"{fence}text\n{page.results}\n{fence}"]
     for item in page.items:
         mark = f" *({verdict(item.status, item.remark)})*" if item.status else ""
         blocks.append(f"**{item.number}.** {sentence(item.reason)}.{mark}")

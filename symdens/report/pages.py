@@ -57,6 +57,7 @@ class Page:
     items: tuple[Item, ...]
     code: tuple[tuple[str, str, str], ...]  # each check of the generated code: name, status, remark
     names: frozenset[str]
+    results: str = ""  # of a fit: lines in aligned columns, to stand above the steps
 
     def printer(self, notation: type[Notation], room: float) -> Notation:
         return notation(self.record.family.variable, self.record.statistics, room, self.names)

@@ -28,7 +28,8 @@ def as_text(page: Page) -> str:
         pieces = [p.replace(_SPACE, " ") for p in re.split(f"(?= )|{BREAK}", text)]
         return block(pieces, first, len(first), width)
 
-    lines = [page.title, *paragraph(page.setting), *paragraph(page.summary)]
+    lines = [page.results, ""] * bool(page.results)
+    lines += [page.title, *paragraph(page.setting), *paragraph(page.summary)]
     for item in page.items:
         top, *others = paragraph(item.reason, f"{item.number}. ", WIDTH - _MARGIN)
         gap = " " * max(WIDTH - _MARGIN + 1 - int(show.width(top)), 1)

@@ -17,6 +17,22 @@ LOGLIK_TOLERANCE = 2e-11
 STDERR_TOLERANCE = 1e-8
 
 
+def with_errors(surface: Surface, point: Values, averages: Values) -> tuple[Surface, Values]:
+    """The surface that tracks rounding, and the tracked values of the point and the statistics.
+
+    The statistics come from the whole sample, and their rounding errors from a few observations.
+    """
+    audit = type(surface)(surface.model, surface.sample.probe, surface.known)
+    values: Values = {name: Tracked(value, 0.0) for name, value in point.items()}
+    probed = {name: parts(each)[1] for name, each in (audit.fixed | audit.averages(values)).items()}
+    whole, missed = surface.fixed | averages, 1
+    for name, value in whole.items():
+        if not (isinstance(bound := probed[name], float) and bound == 0):
+            # A mean that is far larger than the probe's terms shows outliers that the probe missed.
+            missed = np.fmax(missed, ROUNDING * abs(value) / (bound + (bound == 0) * 1e308))
+    return audit, values | {name: Tracked(v, missed * probed[name]) for name, v in whole.items()}
+
+
 def audited(
     surface: Surface,
     point: Values,
@@ -25,20 +41,12 @@ def audited(
     edges: list[str],
     kinked: bool,
 ) -> tuple[Estimate, Any]:
-    """The statistics come from the whole sample, and their rounding errors from a few points.
+    """The estimate, and whether it has all its digits.
 
     Nothing here branches on a number, so each may be an array of many samples, or a placeholder.
     """
     model = surface.model
-    audit = type(surface)(model, surface.sample.probe, surface.known)
-    values: Values = {name: Tracked(value, 0.0) for name, value in point.items()}
-    probed = {name: parts(each)[1] for name, each in (audit.fixed | audit.averages(values)).items()}
-    whole, missed = surface.fixed | averages, 1
-    for name, bound in probed.items():
-        if not (isinstance(bound, float) and bound == 0):
-            # A mean that is far larger than the probe's terms shows outliers that the probe missed.
-            missed = np.fmax(missed, ROUNDING * abs(whole[name]) / (bound + (bound == 0) * 1e308))
-    values |= {name: Tracked(value, missed * probed[name]) for name, value in whole.items()}
+    audit, values = with_errors(surface, point, averages)
     values |= audit.call(model.solution, values)
     params = {each.name: parts(values[each.name])[0] for each in model.unknowns}
     error = {each.name: parts(values[each.name])[1] for each in model.unknowns}

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arithmetic import FLOAT, finite, precise
 from .condense import condensed
-from .coordinates import travel, unbounded
+from .coordinates import bounded, travel, unbounded
 from .density import digits_for
 from .errors import NoSolutionError
 from .estimate import Estimate, Runaway, information, point_of, roughness
@@ -89,11 +89,16 @@ def runaway(surface: Surface, peak: Peak) -> Runaway:
         zip(ranges, travel(list(ranges.values()), start, end, surface.arithmetic), strict=True)
     )
     least = max([4, *(abs(drifts.get(name, 0)) / 8 for name in model.iterated)])
-    heading = {
-        name: float(ranges[name].hi if drift > 0 else ranges[name].lo)
-        for name, drift in drifts.items()
-        if abs(drift) > least
-    }
+    # One that has only come back from a far start is near the middle of its range.
+    middle = [
+        bounded(d, surface.arithmetic.number(0.0), surface.arithmetic)[0] for d in ranges.values()
+    ]
+    out = dict(
+        zip(ranges, travel(list(ranges.values()), middle, end, surface.arithmetic), strict=True)
+    )
+    moved = {name: drift for name, drift in drifts.items() if abs(drift) > least}
+    moved = {n: drift for n, drift in moved.items() if out[n] * np.sign(drift) > 3} or moved
+    heading = {n: float(ranges[n].hi if drift > 0 else ranges[n].lo) for n, drift in moved.items()}
     stalled = {name: float(value) for name, value in point_of(surface, peak).items()}
     return Runaway(float(peak.value), heading or stalled, stalled=not heading)
 

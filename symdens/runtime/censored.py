@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import log
@@ -15,11 +15,11 @@ from .arithmetic import FLOAT, Values
 from .careful import runaway
 from .chunks import is_chunked, read, require_room
 from .data import as_column, sample_of
-from .errors import DataError, NoSolutionError, SymdensError
-from .estimate import Estimate, roughness
+from .errors import NoSolutionError, SymdensError
+from .estimate import Estimate, Runaway, roughness
 from .fit import TIE, fitted, no_maximum, report
 from .heights import Order
-from .inputs import CENSORING, PLAIN, Columns, Options, columns, empty, split
+from .inputs import CENSORING, COLUMNS, PLAIN, Columns, Options, columns, empty, split
 from .model import Model
 from .newton import Peak, climb
 from .observed import Observed
@@ -29,6 +29,8 @@ from .regions import Likelihood, Regions
 from .result import Fit, ScalarDetails
 from .sample import Sample
 from .search import contenders, ranked, starts
+from .spikes import spike
+from .surface import Surface
 from .units import Units
 
 TOLERANCE = 1e-9  # on a bound for an estimate by quadrature
@@ -36,7 +38,13 @@ FEW = 300  # observations on which the search runs
 
 
 def has_formulas(model: Model, options: Options) -> bool:
-    return model.marked and options.keys().isdisjoint(CENSORING[1:])
+    return model.marked and options.keys().isdisjoint(COLUMNS[2:])
+
+
+def with_start(model: Model, known: Values, options: Options) -> Options:
+    """And the greatest value that every observation surely exceeds."""
+    reach = FLOAT.call(model.reach or model.support, known)
+    return {**options, "start": reach.lo - reach.integer}
 
 
 def _read(data: Any, options: Options) -> Columns:
@@ -48,19 +56,15 @@ def _read(data: Any, options: Options) -> Columns:
 
 def maximise(model: Model, known: Values, data: Any, options: Options) -> Fit:
     if has_formulas(model, options) and is_chunked(data):
+        data = data[:, 0] if data.shape[1:] == (1,) else data
         none = np.broadcast_to(False, data.shape) if isinstance(data, np.ndarray) else data != data
         given = {"right_censored": none} | {k: v for k, v in options.items() if k != "axis"}
         return fitted(model, read(model, known, data, given), known)
     found = _read(data, options)
     if not has_formulas(model, options):
-        return _by_quadrature(model, known, found, Regions.of(model, known, found, options))
+        return _by_quadrature(model, known, found, Regions.of(model, known, found))
     censored = found.others.get("right_censored", np.zeros(len(found.x)))
     found = replace(found, others={**found.others, "right_censored": censored})
-    # To have outlasted the start of the support says nothing.
-    reach = FLOAT.call(model.support, known)
-    idle = (censored == 1) & (found.x <= reach.lo - reach.integer)
-    if not len((found := found.only(~idle)).x):
-        raise DataError("No observation says anything of the unknowns. Check the censoring.")
     try:
         return fitted(model, sample_of(found), known)
     except NoSolutionError:
@@ -78,12 +82,12 @@ def _by_quadrature(model: Model, known: Values, found: Columns, regions: Regions
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
     whole = Likelihood(model, regions := regions.mapped(units), constants)
     small = Likelihood(model, regions.some(FEW), constants)
-    trials = [*_guess(model, small), *starts(small, budget=24)[:5]]
+    trials = [*_guesses(model, small), *starts(small, budget=24)[:5]]
     peaks = ranked(settle(small, trials))
     if small.regions is not regions:
         kept = contenders(peaks, 2 / np.sqrt(FEW))
         peaks = ranked(settle(whole, [p.point if p.converged else p.start for p in kept]))
-    best = next((peak for peak in peaks if peak.converged), None)
+    best = next((peak for peak in peaks if peak.converged and _is_a_top(whole, peak)), None)
     if not peaks:
         raise NoSolutionError(
             f"No {model.name} parameters were found that give these data a likelihood that "
@@ -94,28 +98,54 @@ def _by_quadrature(model: Model, known: Values, found: Columns, regions: Regions
     if best is None:
         assert higher
         raise NoSolutionError(no_maximum(model, higher, units))
-    estimate = _audited(whole, best)
+    higher = _spike(model, whole, estimate := _audited(whole, best)) or higher
     exact = regions.lo == regions.hi
-    details = _Details(whole.model, estimate, units, known, whole.size, whole)
     right = regions.hi[~exact].min(initial=np.inf) == np.inf and np.isinf(regions.first).all()
     raw = Sample(found.x.copy(), regions.weights, events=exact * 1.0 if right else None)
-    return report(details, higher, replace(raw, places=found.places))
+    return report(
+        _details(whole, estimate, units, known), higher, replace(raw, places=found.places)
+    )
 
 
-def _guess(model: Model, likelihood: Likelihood) -> list[Any]:
-    """The fit that takes a point of each region for an exact observation."""
-    sample = likelihood.sample
-    sample = replace(sample, events=np.ones(len(sample.points))) if model.marked else sample
-    with suppress(SymdensError):
-        return [[*fitted(model, sample, likelihood.known).params.values()]]
-    return []
+def _guesses(model: Model, likelihood: Likelihood) -> Iterator[Any]:
+    """Fits to a point of each region, and to the events alone; then the starts of the first."""
+    samples = [each for each in (likelihood.sample, likelihood.exact) if len(each.points)]
+    samples = [replace(s, events=np.ones(len(s.points)) if model.marked else None) for s in samples]
+    for sample in samples:
+        with suppress(SymdensError):
+            yield [*fitted(model, sample, likelihood.known).params.values()]
+    if model.reach and model.iterated:  # only those know where the data leave room for an end
+        surface = Surface(model, samples[0], likelihood.known)
+        for start in starts(surface)[:5]:
+            values = surface.values(dict(zip(model.iterated, start, strict=True)))
+            yield [values[each.name] for each in model.unknowns]
+
+
+def _spike(model: Model, likelihood: Likelihood, found: Estimate) -> Runaway | None:
+    """Where an end of the support can meet an extreme that is an event."""
+    every, exact = likelihood.sample, likelihood.exact
+    if not (model.walls and len(exact.points)):
+        return None
+    events = exact.min == every.min, exact.max == every.max
+    return spike(Surface(model, every, likelihood.known), found, events)
+
+
+def _is_a_top(likelihood: Likelihood, peak: Peak) -> bool:
+    """Whether it falls as a parabola on each side: Newton also settles on an inflection."""
+    free = np.flatnonzero(~peak.pinned)
+    value, _, hessian = (each[0] for each in likelihood(peak.point[None]))
+    curvature, axes = np.linalg.eigh(-hessian[np.ix_(free, free)])
+    steps = np.zeros((len(free), len(peak.point)))
+    steps[:, free] = (axes * np.sqrt(2e-9 / curvature)).T
+    falls = value - likelihood(peak.point + np.vstack([steps, -steps]))[0]
+    return bool(((falls > 0.5e-9) & (falls < 2e-9) | (falls == np.inf)).all())
 
 
 def _audited(likelihood: Likelihood, peak: Peak) -> Estimate:
     model, free = likelihood.model, np.flatnonzero(~peak.pinned)
     params = dict(zip(model.iterated, peak.point, strict=True))
     value, gradient, hessian = (each[0] for each in likelihood(peak.point[None]))
-    found = likelihood.sums(values := likelihood.known | params)
+    found = likelihood.sums(values := likelihood.known | likelihood.inside(peak.point))
     assert found
     errors = (found[1] + likelihood.rounding(values))[1 + free] + np.abs(gradient[free])
     cov = np.linalg.inv(-hessian[np.ix_(free, free)])
@@ -147,9 +177,13 @@ class _Profile(Profile):
         points = [
             [value if n == name else start[n] for n in names] for start in (near, self.found.params)
         ]
+        surface = cast(Likelihood, self.surface)
         for point in points:
-            (peak,) = climb(self.surface, [point], np.array(names) == name)
-            height = self.size * (peak.value - self.found.height)
+            before = surface.failures
+            (peak,) = climb(surface, [point], np.array(names) == name)
+            # An ascent that quadrature has stopped says nothing of the height.
+            known = peak.converged or surface.failures == before
+            height = self.size * (peak.value - self.found.height) if known else np.nan
             top = Top(dict(zip(names, peak.point, strict=True)), height, 0.0)
             if peak.converged:
                 path.append(top)
@@ -166,6 +200,9 @@ class _Profile(Profile):
 class _Details(ScalarDetails):
     likelihood: Likelihood
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _details, (self.likelihood, self.found, self.units, self.known)
+
     def profiler(self, data: Observed, rough: bool = False) -> Profile:
         return _Profile(self.likelihood, self.found, rough)
 
@@ -173,14 +210,18 @@ class _Details(ScalarDetails):
         return float(self.likelihood.exact.size * self.units.exponent * log(2))
 
 
+def _details(likelihood: Likelihood, found: Estimate, units: Units, known: Values) -> _Details:
+    return _Details(likelihood.model, found, units, known, float(likelihood.size), likelihood)
+
+
 def _sums(model: Model, data: Any, given: Mapping[str, Any]) -> Any:
     """The log-likelihood and its derivatives; None if no observation is censored."""
     options, given = split(given, (*PLAIN, *CENSORING), "This function")
-    if options.keys().isdisjoint(CENSORING):
+    if options.keys().isdisjoint(COLUMNS[1:]):
         return None
     params = model.accept(given)
     known = {name: params[name] for name in model.known}
-    likelihood = Likelihood(model, Regions.of(model, known, _read(data, options), options), known)
+    likelihood = Likelihood(model, Regions.of(model, known, _read(data, options)), known)
     if (found := likelihood.sums(params)) is None or found[1][0] > 1e-10 or np.isnan(found[0][0]):
         raise NoSolutionError(
             f"At these parameters an observation is outside the {model.name} support, or "

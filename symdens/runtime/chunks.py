@@ -15,10 +15,10 @@ from .arithmetic import FLOAT, Formula, Values
 from .blocks import BLOCK
 from .data import as_column, as_sample, checked, sample_of
 from .errors import DataError
-from .inputs import Options, Places, columns, empty
+from .inputs import COLUMNS, Options, Places, columns, empty
 from .ledger import Ledger
 from .model import Model
-from .sample import Sample
+from .sample import HALVES, Sample
 from .tracked import rounded
 
 CHUNK = 2**21  # observations of a memory-mapped array that are in memory at once
@@ -35,7 +35,7 @@ def is_chunked(data: Any) -> bool:
     if type(data) is np.ndarray:
         return False
     lazy = hasattr(data, "__dask_graph__") and hasattr(data, "chunks")
-    return (lazy or (isinstance(data, np.memmap) and data.size > CHUNK)) and data.ndim == 1
+    return bool(lazy or (isinstance(data, np.memmap) and data.size > CHUNK))
 
 
 def require_room(data: Any) -> None:
@@ -51,7 +51,8 @@ def read(
     model: Model, known: Values, data: Any, options: Options, may_be_empty: bool = False
 ) -> Sample:
     """The caller's data as a sample; in chunks, if they come so and sums over them suffice."""
-    if is_chunked(data) and not (model.kinks or model.tied):
+    if is_chunked(data) and data.shape[1:] in ((), (1,)) and not (model.kinks or model.tied):
+        data = data[:, 0] if data.shape[1:] else data
         return Chunked.of(model, known, Source(data, options), may_be_empty)
     require_room(data)
     return as_sample(data, options, may_be_empty)
@@ -66,13 +67,13 @@ class Source:
 
     def reduce(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
         """Work on each chunk that holds an observation, and merge the results in their order."""
-        arrays = {k: v for k, v in self.options.items() if k != "nan_policy"}
+        arrays = {k: v for k, v in self.options.items() if k in COLUMNS}
         arrays = {k: v if hasattr(v, "chunks") else np.asanyarray(v) for k, v in arrays.items()}
         for name in (
             k for k, v in arrays.items() if v.ndim != 1 or abs(v.size - self.data.size) > 0
         ):
             raise DataError(f"{name} needs one entry for each observation. Check its shape.")
-        policy = {k: v for k, v in self.options.items() if k == "nan_policy"}
+        policy = {k: v for k, v in self.options.items() if k not in COLUMNS}
         leaf, join = partial(_leaf, work, policy, tuple(arrays)), partial(_joined, merge)
         every = [self.data, *arrays.values()]
         if isinstance(self.data, np.ndarray):
@@ -220,15 +221,15 @@ class Chunked(Sample):
             return tuple(self.seen(x) for x in self.whole.middle)
         counts = cache(lambda *known: self.reduce(partial(_digit_counts, *known), np.add))
 
-        def select(side: Any) -> Any:
-            prefix, level = 0, self.size / 2
+        def select(level: float) -> Any:
+            prefix = 0
             for shift in (48, 32, 16, 0):
                 running = np.append(0, np.cumsum(counts(prefix, shift)))
-                digit = min(running.searchsorted(level, side), running.argmax()) - 1
+                digit = min(running.searchsorted(level), running.argmax()) - 1
                 prefix, level = prefix << 16 | int(digit), level - running[digit]
             return np.uint64(prefix ^ (_SIGN if prefix & _SIGN else 2**64 - 1)).view(float)
 
-        return select("left"), select("right")
+        return tuple(select(self.size * share) for share in HALVES)
 
 
 def _digit_counts(prefix: int, shift: int, sample: Sample) -> Any:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, Arithmetic, Formula, Values, arguments
-from .audit import audited
 from .coordinates import bounded, is_line
 from .estimate import square
 from .interval import Interval
@@ -79,33 +78,43 @@ def _averaged(terms: list[Any]) -> Tracked:
     return Tracked(mean, error * (MARGIN / len(pairs)) + ROUNDING * logs)
 
 
-@lru_cache(maxsize=256)
-def audit(model: Model, fixed: tuple[str, ...], averages: tuple[str, ...]) -> Compiled:
-    """`audited`, of a smooth estimate. It takes the values of these names, the iterated unknowns,
-    the sample's extremes, size and middle, and some observations with their events.
-    """
+Work = Callable[[Surface, Values, Values], Any]
 
-    def run(*numbers: Any) -> Any:
+
+def run(work: Work, surface: Surface, point: Values, averages: Values) -> Any:
+    """`work` on an unweighted sample, compiled, with a few of its observations as the probe."""
+    model, sample, fixed = surface.model, surface.sample, surface.fixed
+    picks = _spread(len(sample.points))
+    return _traced(work, model, tuple(fixed), tuple(point), tuple(averages))(
+        *fixed.values(),
+        *point.values(),
+        *averages.values(),
+        *((sample.min, sample.max) if model.reach else (0, 0)),
+        sample.size,
+        *(sample.middle if model.median else ()),
+        *sample.seen(sample.points[picks]).tolist(),
+        *(sample.events[picks].tolist() if model.marked else ()),
+    )
+
+
+@lru_cache(maxsize=64)
+def _spread(count: int) -> Any:
+    return np.linspace(0, count - 1, POINTS).round().astype(np.intp)
+
+
+@lru_cache(maxsize=256)
+def _traced(work: Work, model: Model, *names: tuple[str, ...]) -> Compiled:
+    def unpacked(*numbers: Any) -> Any:
         rest = iter(numbers)
-        values, means, point = (
-            {n: next(rest) for n in ns} for ns in (fixed, averages, model.iterated)
-        )
+        fixed, point, averages = ({name: next(rest) for name in some} for some in names)
         low, high, size, *middle = (next(rest) for _ in range(3 + 2 * model.median))
         x, events = ([next(rest) for _ in range(POINTS * on)] for on in (1, model.marked))
-        few = _Few(low, high, size, middle, [*zip(x, *[events] * model.marked, strict=True)])
-        surface = Surface(model, few, {n: values[n] for n in model.known}, values)  # type: ignore[arg-type]
-        found, accurate = audited(surface, point, means, list(range(len(point))), [], model.median)
-        return (
-            accurate,
-            found.params,
-            found.height,
-            found.mean_loglik,
-            found.deviations,
-            found.correlations,
-        )
+        few: Any = _Few(low, high, size, middle, [*zip(x, *[events] * model.marked, strict=True)])
+        return work(Surface(model, few, {n: fixed[n] for n in model.known}, fixed), point, averages)
 
-    count = len(fixed) + len(averages) + len(model.iterated) + 3 + 2 * model.median
-    return trace(run, count + POINTS * (1 + model.marked))
+    return trace(
+        unpacked, sum(map(len, names)) + 3 + 2 * model.median + POINTS * (1 + model.marked)
+    )
 
 
 @lru_cache(maxsize=256)

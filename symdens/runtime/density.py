@@ -16,6 +16,7 @@ from .data import as_sample, checked
 from .distribution import Distribution
 from .inputs import PLAIN, as_floats, split
 from .model import Model
+from .quick import mean_loglik
 from .sample import PROBE, Sample
 from .tracked import Tracked, parts, rounded
 
@@ -125,8 +126,11 @@ def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     sample, params = _read(model, data, given)
     reach = FLOAT.call(model.reach or model.support, params)
     sample = checked(sample, reach, model.name, model.variable)
-    if not FLOAT.call(model.support, params).contains(np.array([sample.min, sample.max])).all():
+    support = FLOAT.call(model.support, params) if model.reach else reach
+    if not (support.contains(sample.min) and support.contains(sample.max)):
         return -np.inf
+    if not model.log_prior and (mean := mean_loglik(model, sample, params, TOLERANCE)) is not None:
+        return float(mean * sample.size)
     return _total(model, model.log_density, params, sample)
 
 

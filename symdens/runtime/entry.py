@@ -28,12 +28,13 @@ def maximise(model: Model, data: Any, given: Mapping[str, Any]) -> Any:
     known = model.accept(given, model.known) if given or model.known else {}
     if not (options or model.censored):
         return fitted(model, read(model, known, data, options), known)
+    options = censored.with_start(model, known, options) if model.censored else options
     flat = "axis" in options and np.ndim(data) == 1 and options["axis"] in (0, -1)
     if "by" not in options and ("axis" not in options or flat):
         return _one(model, known, data, options)
     groups = Grouping.of(data, options)
     if model.censored:
-        Regions.of(model, known, groups.columns, options)  # for its errors, which give positions
+        Regions.of(model, known, groups.columns)  # for its errors, which give positions
     by_formulas = not model.censored or censored.has_formulas(model, options)
     many = partial(together, model, known, not model.censored) if by_formulas else None
     return groups.fit(model, partial(_one, model, known), many)

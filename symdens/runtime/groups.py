@@ -13,12 +13,11 @@ from scipy.special import ndtri
 
 from .chunks import require_room
 from .errors import DataError, NoSolutionError
-from .inputs import CENSORING, Columns, Options, Places, as_floats, columns, empty, is_missing
+from .inputs import COLUMNS, RANGE, Columns, Options, Places, as_floats, columns, empty, is_missing
 from .result import Fit
 from .unknowns import tails
 
 One = Callable[[Any, Options], Fit]
-_PER_OBSERVATION = ("weights", *CENSORING[:3])
 
 
 @dataclass(frozen=True)
@@ -29,15 +28,12 @@ class Grouping:
     counts: Any
     labels: Any
     shape: tuple[int, ...]  # of each result
-    truncated: Any = None
 
     @staticmethod
     def of(data: Any, options: Options, rank: int = 0) -> Grouping:
         """`rank` is the number of axes of one observation."""
         require_room(data)
-        x, truncated = as_floats(data), options.get("truncated")
-        if truncated is not None and any(np.ndim(end) for end in truncated):
-            raise DataError("With groups, truncated is one pair of numbers. Fit each group alone.")
+        x = as_floats(data)
         if "by" in options and "axis" in options:
             raise DataError("Groups come from by or from axis, but both were given. Pass one.")
         if "by" in options:
@@ -56,7 +52,7 @@ class Grouping:
             counts = counts if kept is None else np.bincount(kept // length, minlength=len(labels))
         if not len(found.x):
             raise empty(found.places)
-        return Grouping(found, counts, labels, shape, truncated)
+        return Grouping(found, counts, labels, shape)
 
     @cached_property
     def starts(self) -> Any:
@@ -65,9 +61,7 @@ class Grouping:
     def member(self, i: int) -> tuple[Any, Options]:
         """The data of one group, and the options that go with them."""
         rows = slice(self.starts[i], self.starts[i] + self.counts[i])
-        options = {name: column[rows] for name, column in self.columns.others.items()}
-        shared = {} if self.truncated is None else {"truncated": self.truncated}
-        return self.columns.x[rows], options | shared
+        return self.columns.x[rows], {k: column[rows] for k, column in self.columns.others.items()}
 
     def fit(self, model: Any, one: One, many: Callable[[Grouping, Table], None] | None) -> Fits:
         """All together as far as `many` can; what it leaves, `one` at a time."""
@@ -96,6 +90,8 @@ def _column(values: Any, rank: int) -> Any:
 def _coded(by: Any, count: int, omit: bool) -> tuple[Any, Any]:
     """The sorted labels, and each observation's place among them; −1 if it has none."""
     given = np.ma.getdata(by) if isinstance(by, np.ma.MaskedArray) else np.asarray(by)
+    if given.dtype.kind == "f" and hasattr(by, "to_list") and (given != given).any():
+        given = np.array(by.to_list(), object)  # whole numbers beside a null would be rounded
     if given.dtype.kind == "U" and isinstance(by, list | tuple) and {*map(type, by)} != {str}:
         given = np.array(by, object)  # or NaN would become a label
     if given.shape != (count,):
@@ -137,11 +133,11 @@ def _along(x: Any, options: Options, rank: int) -> tuple[Columns, tuple[int, ...
             f"The data have no axis {options['axis']!r:.40}. Check their shape."
         ) from None
     flat = dict(options)
-    for name in (n for n in _PER_OBSERVATION if n in options):
+    for name in (n for n in COLUMNS if n in options):
         column = as_floats(options[name], name)
         if column.shape == (outer[axis],):
             column = column.reshape(-1, *[1] * (len(outer) - axis - 1))
-        elif column.shape != outer:
+        elif column.shape != outer and (column.ndim or name not in RANGE):
             raise DataError(f"{name} has the shape {column.shape}. Give it the data's, {outer}.")
         flat[name] = np.moveaxis(np.broadcast_to(column, outer), axis, -1).ravel()
     x = np.moveaxis(x, axis, len(outer) - 1)

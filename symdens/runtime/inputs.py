@@ -15,6 +15,8 @@ from .errors import DataError
 PLAIN = ("weights", "nan_policy")
 GROUPING = ("by", "axis")
 CENSORING = ("right_censored", "left_censored", "interval_end", "truncated")
+RANGE = ("truncated[0]", "truncated[1]")  # its two ends, once they are taken apart
+COLUMNS = ("weights", *CENSORING[:3], *RANGE)
 OPTIONS = (*PLAIN, *GROUPING, *CENSORING)
 Options = Mapping[str, Any]
 
@@ -29,6 +31,10 @@ def split(given: Options, allowed: Collection[str], what: str) -> tuple[Options,
         raise DataError(f"{what} takes no {name}. {advice or 'Leave it out'}.")
     if not (isinstance(policy := options.get("nan_policy", "raise"), str) and policy in _POLICIES):
         raise DataError(f'nan_policy is {policy!r:.40}, but has to be "raise" or "omit".')
+    if "truncated" in options:
+        if not (isinstance(ends := options.pop("truncated"), tuple | list) and len(ends) == 2):
+            raise DataError("truncated is a pair, such as (0, None). Each end may be a column.")
+        options |= {name: end for name, end in zip(RANGE, ends, strict=True) if end is not None}
     return options, {k: v for k, v in given.items() if k not in OPTIONS}
 
 
@@ -39,6 +45,13 @@ def as_floats(data: Any, name: str = "data") -> NDArray[np.float64]:
     """The data as float64 of any shape, with NaN for what is missing; no copy if none is needed."""
     if type(data) is np.ndarray and data.dtype == float:
         return data
+    if hasattr(data, "__dask_graph__"):
+        data = data.compute()  # NumPy's own conversion would drop a mask
+    rows = (
+        data if isinstance(data, list | tuple) and data and not isinstance(data[0], Number) else ()
+    )
+    if any(isinstance(row, np.ma.MaskedArray) for row in rows):
+        data = [as_floats(row, name) for row in rows]
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.nan, as_floats(data.data, name))
     if hasattr(data, "__next__"):
@@ -117,8 +130,9 @@ class Columns:
 def columns(x: Any, options: Options, places: Places = Places()) -> Columns:
     """Floats with their weights and masks, less those that are omitted or have no weight."""
     others = {}
-    for name in (n for n in ("weights", *CENSORING[:3]) if n in options):
-        others[name] = column = as_floats(options[name], name)
+    for name in (n for n in COLUMNS if n in options):
+        column = as_floats(options[name], name)
+        column = np.full(len(x), column) if name in RANGE and not column.ndim else column
         if column.shape not in (x.shape[:1], (len(x), 1)):
             raise DataError(
                 f"{name} has the shape {column.shape}, but there are {len(x)} observations. "
@@ -134,6 +148,9 @@ def columns(x: Any, options: Options, places: Places = Places()) -> Columns:
     for name in (n for n in CENSORING[:2] if n in others):
         mask = found.others[name]
         found.require(name, (mask == 0) | (mask == 1), "a mask holds True or False. Correct it")
+    if "right_censored" in others and "start" in options:
+        # To have outlasted the start of the support says nothing.
+        found = found.only((found.others["right_censored"] == 0) | ~(found.x <= options["start"]))
     weights = found.others.get("weights")
     if weights is None or (weights.min(initial=1) > 0 and weights.sum() < np.inf):
         return found
@@ -148,5 +165,6 @@ def empty(places: Places) -> DataError:
     if places.kept is None and not places.omitted:
         return DataError("The data are empty. Pass at least one observation.")
     return DataError(
-        "Every observation is missing, or has no weight. Pass at least one that counts."
+        "Every observation is missing, has no weight, or is censored where the support starts. "
+        "Pass at least one that counts."
     )

@@ -21,17 +21,28 @@ Integrands = Callable[[Any], Any]  # points → the density first, along a new f
 
 @dataclass(frozen=True)
 class Masses:
-    """By integrand, the integral `below` and `above` each cut. `error` is that of the whole."""
+    """By integrand, the integral over the segment up to each cut, and the `error` of their total.
 
-    below: Any
-    above: Any
+    A segment that was found as the rest of the whole has an absolute `doubt` too.
+    """
+
+    segments: Any
     error: Any
+    doubt: Any
 
-    def between(self, first: Any, last: Any) -> Any:
-        """Between cuts, given by their places; from the side on which less cancels."""
-        low = self.below[0, last] < self.above[0, first]
-        from_below = self.below[:, last] - self.below[:, first]
-        return np.where(low, from_below, self.above[:, first] - self.above[:, last])
+    def between(self, first: Any, last: Any) -> tuple[Any, Any]:
+        """The integrals between cuts, given by their places, and their errors over the mass."""
+        both = np.concatenate([self.segments, self.doubt])
+        padded = np.append(both, np.zeros((len(both), 1)), 1)
+        below, above = both.cumsum(1), padded[:, :0:-1].cumsum(1)[:, ::-1]
+        ends = np.minimum(below[0, last], above[0, first])
+        from_below = below[:, last] - below[:, first]
+        found = np.where(below[0, last] == ends, from_below, above[:, first] - above[:, last])
+        if (narrow := found[0] < 1e-2 * ends).any():  # either difference would cancel
+            spans = np.stack([first[narrow], last[narrow]], 1).ravel() + 1
+            found[:, narrow] = np.add.reduceat(padded, spans, 1)[:, ::2]
+        found, doubt = np.split(found, 2)
+        return found, self.error[:, None] + np.abs(doubt / found[0])
 
 
 def masses(
@@ -49,9 +60,7 @@ def masses(
         return None
     rights, pieces = found
     segments = np.array([np.bincount(cuts.searchsorted(rights), row, len(cuts)) for row in pieces])
-    below = segments.cumsum(1)
-    above = np.append(segments[:, :0:-1].cumsum(1)[:, ::-1], np.zeros((len(pieces), 1)), 1)
-    whole, ends = np.eye(len(pieces), 1), (rights.argmin(), rights.argmax())
+    whole, ends = np.eye(len(pieces))[0], (rights.argmin(), rights.argmax())
     complete = [
         support.integer and rights[i] == end
         for i, end in zip(ends, (support.lo, support.hi), strict=True)
@@ -60,20 +69,13 @@ def masses(
         moves or not (done or np.abs(pieces[:, i]).max() < 1e-14)
         for moves, done, i in zip(moving, complete, ends, strict=True)
     ]
-    error = np.abs(below[:, -1] - whole[:, 0])
-    if open_ends == [True, False]:
-        below = (
-            np.where(cuts >= support.lo, whole - above, 0)
-            * (above[0] < 1)
-            * (cuts > support.lo - support.integer)
-        )
-        above[:, cuts <= support.lo - support.integer] = whole
-    elif open_ends == [False, True]:
-        above = np.where(cuts < support.hi, whole - below, 0)
-        below[:, cuts >= support.hi] = whole
-    if sum(open_ends) == 1:
-        error = np.full(len(pieces), 1e-14 + max(pieces[0].sum() - 1, 0))
-    return Masses(below, above, error)
+    error, doubt = np.abs(segments.sum(1) - whole), np.zeros_like(segments)
+    if sum(open_ends) == 1 and segments[0].sum() < 1 + 1e-13:
+        end, short = cuts.searchsorted(rights[ends[int(open_ends[1])]]), ~(error < 1e-13)
+        segments[short, end] = 0
+        segments[short, end] = (whole - segments.sum(1))[short]
+        doubt[short, end], error[short] = 2e-15 * np.abs(segments[short]).sum(1), 1e-14
+    return Masses(segments, error, doubt)
 
 
 def _sums(integrands: Integrands, support: Interval, marks: Any, _cuts: Any) -> Any:

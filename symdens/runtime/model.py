@@ -149,8 +149,8 @@ class Model(Generated):
         """Check the values of the named parameters, or the density's; key them by Python name."""
         expected = [each for each in self.parameters if names is None or each.name in names]
         wanted = [each for each in expected if names is not None or each.name not in self.hyper]
-        labels = ", ".join(each.label for each in wanted) or "none"
-        for name in set(given) - {key for each in expected for key in (each.name, each.label)}:
+        for name in given.keys() - {key for each in expected for key in (each.name, each.label)}:
+            labels = ", ".join(each.label for each in wanted) or "none"
             raise DataError(f"{name} is not expected here. The values to pass are: {labels}.")
         values = {}
         for each in wanted:
@@ -158,7 +158,7 @@ class Model(Generated):
             if value is None:
                 raise DataError(f"{each.label} has no value. Pass it by name: {each.name}=...")
             number = value[()] if isinstance(value, np.ndarray) else value
-            if not (isinstance(number, Real) and each.domain.contains(float(number))):
+            if not (isinstance(number, float | Real) and each.domain.contains(float(number))):
                 owner = "prior" if each.name in self.hyper else f"{self.name} family"
                 raise DataError(
                     f"{each.label} is {value!r}, but the {owner} needs "

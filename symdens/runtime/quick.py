@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from . import compiled
 from .arithmetic import Values
-from .audit import audited
+from .audit import audited, with_errors
 from .estimate import Estimate, point_of, roughness
+from .model import Model
 from .newton import Peak
+from .sample import Sample
 from .surface import Surface
+from .tracked import parts
 
 
 def quick(surface: Surface, peak: Peak | None) -> Estimate | None:
@@ -20,37 +22,36 @@ def quick(surface: Surface, peak: Peak | None) -> Estimate | None:
     point = point_of(surface, peak)
     averages = peak.averages if peak and peak.averages else surface.averages(point)
     pinned = peak.pinned.tolist() if peak else []
-    if not any(pinned) and (found := _compiled(surface, point, averages)):
-        return found
+    # A few points say little of a weighted sum, in which one may outweigh all the others.
+    if not any(pinned) and surface.sample.weights is None:
+        accurate, params, height, mean, *spread = compiled.run(_smooth, surface, point, averages)
+        if accurate:
+            kinked = surface.model.median
+            smooth = [] if kinked else list(surface.model.regular)
+            return Estimate(params, height, mean, smooth, spread[0], spread[1], [], kinked)
     free = [i for i, pin in enumerate(pinned) if not pin]
     averages = {name: np.float64(value) for name, value in averages.items()}
     found, accurate = audited(surface, point, averages, free, *roughness(surface, peak))
     return found if accurate else None
 
 
-@lru_cache(maxsize=64)
-def _spread(count: int) -> Any:
-    return np.linspace(0, count - 1, compiled.POINTS).round().astype(np.intp)
+def _smooth(surface: Surface, point: Values, averages: Values) -> Any:
+    e, accurate = audited(surface, point, averages, [*range(len(point))], [], surface.model.median)
+    return accurate, e.params, e.height, e.mean_loglik, e.deviations, e.correlations
 
 
-def _compiled(surface: Surface, point: Values, averages: Values) -> Estimate | None:
-    model, sample, fixed = surface.model, surface.sample, surface.fixed
-    if sample.weights is not None:  # a few points say little of a sum in which one may outweigh all
+def mean_loglik(model: Model, sample: Sample, params: Values, tolerance: float) -> float | None:
+    """From the statistics, if the model has a formula in all its unknowns, and that is accurate."""
+    whole = model.information or model.equations
+    if not whole or model.reach or model.median or model.marked or sample.weights is not None:
         return None
-    picks = _spread(len(sample.points))
-    ends = (sample.min, sample.max) if model.reach else (0, 0)
-    accurate, params, height, mean, deviations, correlations = compiled.audit(
-        model, tuple(fixed), tuple(averages)
-    )(
-        *fixed.values(),
-        *averages.values(),
-        *point.values(),
-        *ends,
-        sample.size,
-        *(sample.middle if model.median else ()),
-        *sample.seen(sample.points[picks]).tolist(),
-        *(sample.events[picks].tolist() if model.marked else ()),
-    )
-    smooth = [] if model.median else list(model.regular)
-    found = Estimate(params, height, mean, smooth, deviations, correlations, [], model.median)
-    return found if accurate else None
+    surface = Surface(model, sample, {name: params[name] for name in model.known})
+    point = {each.name: params[each.name] for each in model.unknowns}
+    averages = surface.averages(point, 1, compiled.height_terms(model))
+    mean, error = compiled.run(_level, surface, point, averages)
+    return float(mean) if error <= tolerance * max(abs(mean), 1) < np.inf else None
+
+
+def _level(surface: Surface, point: Values, averages: Values) -> Any:
+    audit, values = with_errors(surface, point, averages)
+    return parts(audit.call(surface.model.mean_loglik, values))

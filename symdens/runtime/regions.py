@@ -12,7 +12,7 @@ import numpy as np
 from .arithmetic import FLOAT, TRACKED, Values
 from .data import outside
 from .errors import DataError
-from .inputs import Columns, Options, as_floats
+from .inputs import RANGE, Columns
 from .interval import Interval
 from .masses import masses
 from .model import Model
@@ -36,7 +36,7 @@ class Regions:
     last: Any
 
     @staticmethod
-    def of(model: Model, known: Values, found: Columns, options: Options) -> Regions:
+    def of(model: Model, known: Values, found: Columns) -> Regions:
         x, others = found.x, found.others
         reach = FLOAT.call(model.reach or model.support, known)
         right, left = (others.get(name, 0) == 1 for name in ("right_censored", "left_censored"))
@@ -53,7 +53,12 @@ class Regions:
         if not reach.contains(x[exact]).all():
             kept = found.only(exact)
             raise outside(kept.x, kept.places, reach, model.label, model.variable)
-        first, last = _truncation(found, options.get("truncated"), reach.integer)
+        first, last = (
+            others.get(n, np.full(len(x), end)) for n, end in zip(RANGE, (-inf, inf), strict=True)
+        )
+        for name, column in zip(RANGE, (first, last), strict=True):
+            found.require(name, ~np.isnan(column), "an end is a number. Give inf for no end")
+        first, last = (np.ceil(first) - 1, np.floor(last)) if reach.integer else (first, last)
         seen = np.where(exact, (x > first) | (x == first) & (not reach.integer), hi > first)
         seen &= np.where(exact, x <= last, lo < last)
         found.require("data", seen, "that is outside the range in truncated. Correct one of them")
@@ -93,25 +98,6 @@ class Regions:
         return Sample(x[usable], self.weights[usable])
 
 
-def _truncation(found: Columns, given: Any, integer: bool) -> tuple[Any, Any]:
-    """The range of each observation, open below."""
-    if given is None:
-        return np.full(len(found.x), -inf), np.full(len(found.x), inf)
-    if not (isinstance(given, tuple | list) and len(given) == 2):
-        raise DataError("truncated is a pair, such as (0, None). Each end may be a column.")
-    ends, kept = [], found.places.kept
-    for end, default in zip(given, (-inf, inf), strict=True):
-        column = as_floats(default if end is None else end, "truncated")
-        whole = column.ndim == 1 and len(column) >= (
-            len(found.x) if kept is None else kept.max(initial=0) + 1
-        )
-        column = column[kept] if whole and kept is not None else column
-        if column.shape not in ((), found.x.shape) or np.isnan(column).any():
-            raise DataError("An end in truncated is a number, or has one for each observation.")
-        ends.append(np.broadcast_to(column, found.x.shape))
-    return (np.ceil(ends[0]) - 1, np.floor(ends[1])) if integer else (ends[0], ends[1])
-
-
 class Likelihood(Surface):
     """The log-likelihood per observation, with every unknown iterated.
 
@@ -120,6 +106,7 @@ class Likelihood(Surface):
 
     def __init__(self, model: Model, regions: Regions, known: Values) -> None:
         names = tuple(each.name for each in model.unknowns)
+        self._given, self.failures = (model, regions, known), 0  # of the quadrature, so far
         self.model = replace(
             model, iterated=names, terms=None, limits=None, unique=False, solution=Model.solution
         )
@@ -139,6 +126,9 @@ class Likelihood(Surface):
         self.ends = divmod(pairs, len(self.cuts))
         self.shares = np.bincount(rows, weights[counted], len(pairs)) / self.size
         self.pairs = np.tril_indices(len(names))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Likelihood, self._given
 
     @cached_property
     def _hints(self) -> Any:
@@ -177,11 +167,23 @@ class Likelihood(Surface):
         moving = support.lo != reach.lo, support.hi != reach.hi
         found = masses(integrands, support, self.cuts, np.append(self._hints, breaks), moving)
         if found is None or not found.error[0] < 1e-6:
+            self.failures += 1
             return None
-        mass = found.between(*self.ends)
+        mass, errors = found.between(*self.ends)
+        lo, hi = (self.cuts[each[mass[0] < 1e-300]] for each in self.ends)
+        if len(lo):  # a region that the support meets has some mass, however small
+            self.failures += bool(((hi > support.lo) & (lo < support.hi)).all())
+            return None
         terms = np.concatenate([np.log(mass[:1]), mass[1:] / mass[0]])
         terms[1 + size :] -= terms[1 + i] * terms[1 + j]
-        return total[0] + terms @ self.shares, found.error * np.abs(self.shares).sum()
+        return total[0] + (terms * self.shares).sum(1), (errors * np.abs(self.shares)).sum(1)
+
+    def inside(self, point: Any) -> Values:
+        """The unknowns by name; a hair off any closed edge, where the formulas may be 0/0."""
+        places = zip(self.model.iterated, self.box, point, strict=True)
+        return {
+            n: x + 1e-14 * max(abs(x), 1) * (int(x == d.lo) - int(x == d.hi)) for n, d, x in places
+        }
 
     def rounding(self, values: Values) -> Any:
         """A bound on that of the means, from a few points."""
@@ -202,7 +204,7 @@ class Likelihood(Surface):
             np.zeros((count, size, size)),
         )
         for row, point in enumerate(points):
-            found = self.sums(self.known | dict(zip(self.model.iterated, point, strict=True)))
+            found = self.sums(self.known | self.inside(point))
             if found and found[0][0] < inf:
                 value[row], gradient[row] = found[0][0], found[0][1 : 1 + size]
                 hessian[row, i, j] = hessian[row, j, i] = found[0][1 + size :]

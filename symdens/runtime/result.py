@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import log, nan
 from typing import Any, Literal, Protocol
 
@@ -215,7 +215,22 @@ class ScalarDetails:
 
 def _expected(model: Model, params: Values, names: list[str]) -> tuple[Any, Any]:
     """Deviations and correlations from the expected information: a kink has no Hessian."""
-    fitted, params = distribution(model, params), model.accept(params)
+    # The information follows a change of origin and units, so many fits share one integral.
+    origin = next((params[p.name] for p in model.parameters if p.shifts), 0.0)
+    scales = (p for p in model.parameters if p.power and not p.shifts and params[p.name] > 0)
+    unit = next((params[p.name] ** (1 / p.power) for p in scales), 1.0)
+    stretches = {p.name: unit**p.power for p in model.parameters}
+    standard = ((params[n] - origin * model[n].shifts) / each for n, each in stretches.items())
+    deviations, correlations = _integrated(
+        model, (*(float(f"{v:.15g}") for v in standard),), (*names,)
+    )
+    return deviations * [stretches[name] for name in names], correlations
+
+
+@lru_cache(maxsize=16)
+def _integrated(model: Model, values: tuple[float, ...], names: tuple[str, ...]) -> tuple[Any, Any]:
+    given = {p.name: value for p, value in zip(model.parameters, values, strict=True)}
+    fitted, params = distribution(model, given), model.accept(given)
 
     def product(a: str, b: str) -> float:
         def both(x: Any) -> Any:

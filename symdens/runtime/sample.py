@@ -16,6 +16,7 @@ from .tracked import ROUNDING, Tracked, parts
 
 ROW = 4096  # below the length at which BLAS starts threads, whose number would change the sum
 SHORT = 10_000  # the longest dot product that it leaves to one thread
+HALVES = (0.5 - 1e-13, 0.5 + 1e-13)  # so that no rounding of weights breaks a tie for the median
 PROBE = 48
 _ONES = np.ones(SHORT)
 _IN_ORDER = Places()
@@ -115,8 +116,8 @@ class Sample:
             ordered = np.partition(self.points, half := len(self.points) // 2)
             return ordered[half] if self.size % 2 else ordered[:half].max(), ordered[half]
         order = np.argsort(self.points)
-        below, half = np.cumsum(self.weights[order]), self.size / 2
-        return tuple(self.points[order[below.searchsorted(half, s)]] for s in ("left", "right"))
+        below = np.cumsum(self.weights[order])
+        return tuple(self.points[order[below.searchsorted(below[-1] * half)]] for half in HALVES)
 
     def median(self, term: Term) -> Any:
         """The median of a monotone term."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,13 @@ UNBOUNDED = 1e24  # a pole of order 1e-6 gives as much; no finite log-likelihood
 _MOVES = (-2, 2, -46, 46)  # e-folds; 46 is DEPTH^(2/3), a spread that reaches across the gap
 
 
-def spike(surface: Surface, found: Estimate) -> Runaway | None:
-    """One unknown moves the end, and at most one other leaves the estimate."""
+def spike(
+    surface: Surface, found: Estimate, usable: tuple[bool, bool] = (True, True)
+) -> Runaway | None:
+    """One unknown moves the end, and at most one other leaves the estimate.
+
+    `usable` says whether the end may meet the least observation, and the greatest.
+    """
     model, sample = surface.model, surface.sample
     if model.walls is None:
         return None
@@ -34,7 +39,8 @@ def spike(surface: Surface, found: Estimate) -> Runaway | None:
     low, high = (number(float(each)) for each in (sample.min, sample.max))
     start = {name: number(value) for name, value in (surface.fixed | found.params).items()}
     start["gap"] = arithmetic.context.exp(-DEPTH)
-    for change, (near, far) in product(_changes(surface, arithmetic), ((low, high), (high, low))):
+    sides = [*compress(((low, high), (high, low)), usable)]
+    for change, (near, far) in product(_changes(surface, arithmetic), sides):
         for name, value, level in call(model.walls, start | change | {model.variable: near}):
             point = start | change | {name: value, model.variable: far}
             if name in change or not level > UNBOUNDED or not _allowed(model, point, low, high):

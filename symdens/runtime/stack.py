@@ -12,7 +12,7 @@ import numpy as np
 
 from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values, arguments
 from .model import Model
-from .sample import Log, Term
+from .sample import HALVES, Log, Term
 from .surface import Surface
 from .tracked import ROUNDING, Tracked
 
@@ -67,7 +67,7 @@ class Stack:
             return tuple(map(self.arithmetic.number, self.whole.middle))
         order = np.argsort(self.points, 1)
         below = np.take_along_axis(np.broadcast_to(self.shares, order.shape), order, 1).cumsum(1)
-        places = ((below < 0.5 + slack).sum(1) for slack in (-1e-13, 1e-13))
+        places = ((below < half).sum(1) for half in HALVES)
         rows = np.arange(len(order))
         return tuple(self.points[rows, order[rows, place]] for place in places)
 

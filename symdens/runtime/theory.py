@@ -191,10 +191,26 @@ def exact_bias(model: Theory, n: Any, given: Mapping[str, Any]) -> dict[str, flo
     return member.by_unknown(member.call(model.exact_bias), "exact bias")
 
 
+def _is_about(theory: Theory, other: Any) -> bool:
+    def marks(model: Any) -> Any:
+        code = model.log_density.__code__
+        return model.parameters, model.known, code.co_code, code.co_names, code.co_consts
+
+    plain = isinstance(other, Model) and not (other.censored or other.log_prior)
+    return bool(plain and marks(theory) == marks(other))
+
+
 def corrected(model: Theory, fit: Fit) -> dict[str, float]:
     """The estimate less its bias there: the term in 1/N, or the exact one if there is no other."""
-    if not isinstance(fit, Fit) or fit.status == "boundary":
-        raise DataError("A bias is corrected in a maximum-likelihood fit that is not on an edge.")
+    if not (isinstance(fit, Fit) and _is_about(model, fit._details.model)):
+        raise DataError(
+            f"This corrects one maximum-likelihood fit of the {model.name} family, with no prior, "
+            "groups or censoring. Pass what that estimator's fit returns."
+        )
+    if fit.status == "boundary":
+        raise DataError(
+            "The estimate is on an edge, where its bias has no formula. Use it as it is."
+        )
     values = fit.params | fit.constants
     exact = exact_bias(model, fit.n, values) if model.no_bias and model.exact_bias else {}
     found = exact if len(exact) == len(fit.params) else bias(model, fit.n, values)

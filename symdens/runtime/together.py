@@ -19,13 +19,13 @@ from .fit import TIE, movement, no_maximum
 from .groups import Grouping, Table
 from .model import Model
 from .newton import Ascents
+from .sample import SHORT
 from .search import CLIMBS, trials_for
 from .stack import Stack, Surfaces
 from .units import Units
 
-LONGEST = 2**14  # observations in a group, beyond which a fit of its own costs no more
 ITERATIONS = 50
-TRIALS, FIRST_CLIMBS = 16, 3  # for each unknown; and before there is a sign of several maxima
+TRIALS = 16  # for each unknown, if there are several
 
 
 def together(model: Model, known: Values, check: bool, groups: Grouping, table: Table) -> None:
@@ -50,7 +50,7 @@ def together(model: Model, known: Values, check: bool, groups: Grouping, table: 
 def _batches(groups: Grouping) -> Iterator[Any]:
     """Groups of nearly one size, as many as fill a few blocks."""
     counts = groups.counts
-    classes = np.where((counts > 0) & (counts <= LONGEST), np.log2(counts.clip(1)) // 0.5, -1)
+    classes = np.where((counts > 0) & (counts <= SHORT), np.log2(counts.clip(1)) // 0.5, -1)
     for each in np.unique(classes[classes >= 0]):
         members = np.flatnonzero(classes == each)
         step = max(BLOCK // counts[members].max(), 1)
@@ -153,27 +153,22 @@ class _Search:
         self.mixed, rows = np.zeros(count, bool), np.arange(count)
         trials = self._trials()
         if surface.model.unique:
-            self._climb(rows, trials[0])
+            self._climb(rows, trials[len(trials) // 2 if size == 1 else 0])
             rows = rows[~self.sure]
-        if len(rows):
-            part, terms = surface.rows(rows), height_terms(surface.model)
-            order = np.argsort(
-                [-part.level(each[rows], terms) for each in trials], 0, kind="stable"
-            )
-            best = np.take_along_axis(trials[:, rows], order[:, :, None], 0)
-            # The first starts are far apart in the ranking, so that other hills show.
-            first = [0, len(best) // 8, len(best) // 3][:FIRST_CLIMBS]
-            for rank in first:
-                self._climb(rows, best[rank])
-            again = self.mixed[rows] | ~self.sure[rows] | (size == 1 and self._may_have_hills)
-            for rank in [r for r in range(min(CLIMBS, len(best))) if r not in first]:
-                self._climb(rows[again], best[rank][again])
-
-    @property
-    def _may_have_hills(self) -> bool:
-        """A location alone may have a maximum at each cluster of data."""
-        model = self.surface.model
-        return not model.unique and model[model.iterated[0]].shifts
+        if not len(rows):
+            return
+        part, terms, trials = surface.rows(rows), height_terms(surface.model), trials[:, rows]
+        levels = np.array([part.level(each, terms) for each in trials])
+        around = np.pad(levels, ((1, 1), (0, 0)), constant_values=-np.inf)
+        hills = (levels >= around[:-2]) & (levels > around[2:]) & (size == 1)
+        best = np.take_along_axis(trials, np.lexsort((-levels, ~hills), 0)[:, :, None], 0)
+        # On a line each hill is climbed. Else the first starts are far apart in the ranking.
+        first = [0] if size == 1 else [0, len(best) // 8, len(best) // 3]
+        for rank in first:
+            self._climb(rows, best[rank])
+        wanted = np.maximum(hills.sum(0), CLIMBS * (self.mixed[rows] | ~self.sure[rows]))
+        for rank in (r for r in range(min(wanted.max(), len(best))) if r not in first):
+            self._climb(rows[wanted > rank], best[rank][wanted > rank])
 
     @property
     def is_higher(self) -> Any:
@@ -194,12 +189,18 @@ class _Search:
             trials_for(model, model[n], d, pooled, known)
             for n, d in zip(model.iterated, surface.box, strict=True)
         ]
-        count = TRIALS * len(axes) if len(axes) > 1 else min(max(x.shape[1], 24), 64)
+        free = [
+            p.shifts and not (p.periodic or model.reach)
+            for p in map(model.__getitem__, model.iterated)
+        ]
+        count = (
+            TRIALS * len(axes) if axes[1:] else min(x.shape[1] if free[0] else len(axes[0]), 768)
+        )
         trials = np.empty((count, len(x), len(axes)))
-        for j, (name, axis) in enumerate(zip(model.iterated, axes, strict=True)):
-            levels = np.append(0.5, rng.permutation(np.linspace(0, 1, count - 1)))
-            free = model[name].shifts and not (model[name].periodic or model.reach)
-            values = np.sort(x) if free else axis[None]
+        for j, axis in enumerate(axes):
+            levels = np.linspace(0, 1, count)
+            levels = np.append(0.5, rng.permutation(levels)[1:]) if axes[1:] else levels
+            values = np.sort(x) if free[j] else axis[None]
             trials[:, :, j] = values[:, np.round(levels * (values.shape[1] - 1)).astype(int)].T
         return trials
 

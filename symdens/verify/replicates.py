@@ -38,31 +38,45 @@ def _refuted(member: Member, n: int, claimed: float, actual: str, what: str) -> 
 def exact_bias(
     record: Theory, unknown: Symbol, e: Expr, estimator: ModuleType, seed: int
 ) -> Verdict:
-    """The derived estimate's mean over small samples, which are large enough for four moments."""
-    family, estimation, oracle = record.family, record.estimation, Oracle(record.family)
-    member, signs = next(members(family, seed)), signs_of(family)
-    sizes = (
-        n
-        for n in (3, 6, 12, 25, 50)
-        if _exists(record, oracle, member, n // 5 if record.needs else n)
-    )
-    if (n := next(sizes, 0)) == 0:
+    """The estimate's mean over small samples of two sizes, large enough for four moments."""
+    oracle, member = Oracle(record.family), next(members(record.family, seed))
+    margin = 5 if record.needs else 1
+    sizes = [n for n in (2, 5, 11, 24, 50) if _exists(record, oracle, member, n // margin)][:2]
+    if not sizes:
         return Verdict("undecided", "The estimate has too few moments for a simulation.")
-    point: dict[Symbol, Any] = {s: np.float64(v) for s, v in (member | {N: n}).items()}
-    draws = estimator.rvs((SMALL_SAMPLES, n), seed, **floats(member)).astype(float)
-    for each in estimation.statistics:
-        if estimation.results[unknown].has(each.symbol):
-            terms = in_numpy(stabilised(each.term, signs))(point | {family.variable: draws})
-            point[each.symbol] = _REDUCE[each.kind](terms, axis=1)  # type: ignore[operator]
-    errors = in_numpy(stabilised(estimation.results[unknown], signs))(point) - point[unknown]
-    claimed, spread = (
-        float(oracle(e, oracle.exact(member | {N: n}))),
-        errors.std() / len(errors) ** 0.5,
-    )
-    if not abs(errors.mean() - claimed) <= ERRORS * spread:
-        actual = f"{errors.mean():.5g} ± {spread:.1g}"
-        return _refuted(member, n, claimed, actual, f"the bias over {SMALL_SAMPLES} samples")
+    for n in sizes:
+        draws = estimator.rvs((SMALL_SAMPLES, n), seed, **floats(member)).astype(float)
+        estimates = _estimates(record, unknown, member, draws)
+        known = floats({symbol: member[symbol] for symbol in record.known})
+        fitted = estimator.fit(draws[:50], axis=1, **known).params[unknown.name]
+        # Samples of integers may have no maximum but on an edge that the domain leaves out.
+        compared = ~(np.isnan(fitted) & record.family.support.integer)
+        if not np.allclose(fitted[compared], estimates[:50][compared], rtol=1e-6):
+            return Verdict(
+                "refuted", f"On samples of {n}, the formula for {unknown} is not the fit."
+            )
+        errors, claimed = (
+            estimates - float(member[unknown]),
+            oracle(e, oracle.exact(member | {N: n})),
+        )
+        spread = errors.std() / len(errors) ** 0.5
+        if not abs(errors.mean() - claimed) <= ERRORS * spread:
+            actual, what = (
+                f"{errors.mean():.5g} ± {spread:.1g}",
+                f"the bias over {len(errors)} samples",
+            )
+            return _refuted(member, n, float(claimed), actual, what)
     return Verdict("checked")
+
+
+def _estimates(record: Theory, unknown: Symbol, member: Member, draws: Any) -> Any:
+    """By the derived formula, for each row."""
+    formula, signs = record.estimation.results[unknown], signs_of(record.family)
+    point: dict[Symbol, Any] = {s: np.float64(v) for s, v in (member | {N: draws.shape[1]}).items()}
+    for each in (each for each in record.estimation.statistics if formula.has(each.symbol)):
+        terms = in_numpy(stabilised(each.term, signs))(point | {record.family.variable: draws})
+        point[each.symbol] = _REDUCE[each.kind](terms, axis=1)  # type: ignore[operator]
+    return in_numpy(stabilised(formula, signs))(point)
 
 
 def _exists(record: Theory, oracle: Oracle, member: Member, n: int) -> bool:

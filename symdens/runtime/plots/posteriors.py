@@ -160,14 +160,19 @@ def _narrowing(
             raise DataError(f"These are not the {n} observations of this posterior, in order.")
     if sizes is None:
         ladder = np.geomspace(1, max(min(n, len(first)), 1), 4 + (_size(posterior) > 60))
-        sizes = [0, *(int(float(f"{k:.1g}")) for k in ladder[:-1] if k < n), len(first), n]
-    sizes = np.unique(sizes)
-    if sizes.dtype.kind not in "iu" or not all(0 <= k <= len(first) or k == n for k in sizes):
+        sizes = [
+            0,
+            *(int(float(f"{k:.1g}")) for k in ladder[:-1] if k < min(n, len(first))),
+            len(first),
+            n,
+        ]
+    sizes = [int(k) if k == int(k) else k for k in np.unique(sizes).tolist()]
+    if not all(k == n or k in range(len(first) + 1) for k in sizes):
         raise DataError(
             f"sizes are whole numbers from 0 to {len(first)}, or {n}."
             + " For others, pass the observations as data=." * (len(first) < n)
         )
-    stages = {k: posterior if k == n else _after(posterior, first[:k]) for k in sizes.tolist()}
+    stages = {k: posterior if k == n else _after(posterior, first[:k]) for k in sizes}
     if not (stages := {k: stage for k, stage in stages.items() if stage}):
         raise NoSolutionError("The posterior is improper at each of these sizes. Give larger ones.")
 
