@@ -14,11 +14,13 @@ from scipy import stats
 import symdens as sd
 
 SIZES = (100, 10_000, 1_000_000)
+GROUPS, LOOPED = 10_000, 100  # SciPy's loop is timed on a part of the groups
 # The member to sample, and what SciPy must hold fixed to fit the same family.
 PEERS = {
     "normal": (stats.norm(3, 2), {}),
     "normal, far from 0": (stats.norm(1e4, 2), {}),
     "lognormal": (stats.lognorm(0.7, scale=5), {"floc": 0}),
+    "inverse_gaussian": (stats.invgauss(0.6, scale=4), {"floc": 0}),
     "gamma": (stats.gamma(3.2, scale=40), {"floc": 0}),
     "beta": (stats.beta(2.4, 5.1), {"floc": 0, "fscale": 1}),
     "gumbel": (stats.gumbel_r(20, 3), {}),
@@ -44,23 +46,42 @@ def seconds(*calls):
     return best
 
 
+def duration(time):
+    return f"{time:.3g} s" if time >= 0.9995 else f"{1e3 * time:.3g} ms"
+
+
 def cell(ours, theirs):
     ratio = theirs / ours
-    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 2 else 2}f}× ({1e3 * ours:.3g} ms)"
+    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 2 else 2}f}× ({duration(ours)})"
+
+
+def typed(name):
+    """The catalogue's family as a user would give it: a formula and domains, and no name."""
+    family = sd.families.get(name.partition(",")[0])
+    domains = {key: str(domain) for key, domain in family.params.items()}
+    return sd.Family(str(family.density), support=str(family.support), params=domains)
 
 
 def main(names):
     warnings.simplefilter("ignore")  # SciPy's optimisers step outside the domain
-    print("| Family |", " | ".join(f"N = {n:,}" for n in SIZES), "|")
-    print("|---" * (1 + len(SIZES)) + "|")
+    print("| Family |", *(f"N = {n:,} |" for n in SIZES), f"{GROUPS:,} groups of 50 |")
+    print("|---" * (2 + len(SIZES)) + "|")
     for name in names:
-        member, fixed = PEERS[name]
-        derivation, cells = sd.derive_ml(name.partition(",")[0]), []
+        (member, fixed), derivation, cells = PEERS[name], sd.derive_ml(typed(name)), []
+        peer = partial(member.dist.fit, **fixed)
         for n in SIZES:
             x = member.rvs(n, random_state=np.random.default_rng(n))
-            calls = partial(derivation.fit, x), partial(member.dist.fit, x, **fixed)
-            cells.append(cell(*seconds(*calls)))
-        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+            cells.append(cell(*seconds(partial(derivation.fit, x), partial(peer, x))))
+        x = member.rvs((GROUPS, 50), random_state=np.random.default_rng(50))
+        loop = partial(lambda fit, rows: [*map(fit, rows)], peer, x[:LOOPED])
+        ours, theirs = seconds(partial(derivation.fit, x, axis=1), loop)
+        print(
+            f"| {name} |",
+            *(f"{each} |" for each in cells),
+            cell(ours, theirs * GROUPS / LOOPED),
+            "|",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Derivations that the tests share, and oracles that use nothing of symdens."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -7,11 +8,17 @@ from functools import cache
 
 import mpmath
 import numpy as np
+import pytest
 
 import symdens as sd
 
 mp = mpmath.mp.clone()
 mp.dps = 120
+gc.set_threshold(50_000)  # the cached derivations make each collection costly
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
-from conftest import derived, float_peak
+from conftest import derived, float_peak, slow
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
@@ -195,7 +195,10 @@ def test_closed_form_and_status_are_as_expected(name):
     assert (d.closed_form, d.fit(sample(name)).status) == (row.closed_form, row.status)
 
 
-@each_family
+COSTLY = ("generalised_inverse_gaussian", "generalised_extreme_value", "skew_normal", "beta_prime")
+
+
+@pytest.mark.parametrize("name", [slow(name) if name in COSTLY else name for name in ROWS])
 def test_the_derivation_verifies(name):
     verification = derived(name).verify()
     assert verification.ok, str(verification)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from conftest import derived
 from pytest import approx
-from scipy import stats
+from scipy import special, stats
 
 import symdens as sd
 
@@ -124,6 +124,16 @@ def test_masks_and_long_labels_survive():
         assert d.fit(data, axis=1, nan_policy="omit").params["mu"] == [2]
     labels = pd.Series([2**60 + 1, 2**60 + 2, None], dtype="Int64")
     assert list(d.fit([1, 2, 3], by=labels, nan_policy="omit")) == [2**60 + 1, 2**60 + 2]
+
+
+def test_many_groups_of_two_iterated_unknowns_match_scipy():
+    x = stats.beta(0.4, 30).rvs((250, 20), np.random.default_rng(0))
+    fits = derived("beta").fit(x, axis=1)
+    a, b = fits.params.values()
+    assert special.digamma(a) - special.digamma(a + b) == approx(np.log(x).mean(1), rel=1e-12)
+    first, second, both = special.polygamma(1, [a, b, a + b])
+    variance = (second - both) / (first * second - both * (first + second)) / 20
+    assert fits.stderr["alpha"] ** 2 == approx(variance, rel=1e-10)
 
 
 def test_modes_and_vectors_have_groups_too():

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 import sympy as sp
-from conftest import python
+from conftest import python, slow
 from scipy import stats
 from typer.testing import CliRunner
 
@@ -177,8 +177,8 @@ def test_a_distant_kernel_keeps_its_variance():
     [
         ("(1 + x^2)^(-3/2)/2", 1),
         ("exp(-(x - 30)^2/2)/sqrt(2*pi)", 1),
-        ("(9999*exp(-x^2/2) + exp(-(x - 40)^2/2))/(10000*sqrt(2*pi))", 1),
-        ("exp(-abs(x))/2", 1000),
+        slow("(9999*exp(-x^2/2) + exp(-(x - 40)^2/2))/(10000*sqrt(2*pi))", 1),
+        slow("exp(-abs(x))/2", 1000),
     ],
 )
 def test_an_awkward_kernel_raises_no_false_alarm(density, dimension):

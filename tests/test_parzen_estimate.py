@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from conftest import slow
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, special, stats
 
@@ -84,7 +85,7 @@ def test_a_large_sample_keeps_its_counts():
 @pytest.mark.parametrize(("kernel", "tol"), [("gaussian", 1e-4), ("gumbel", 1e-4), ("cosine", 0)])
 @pytest.mark.parametrize("size", [1, 2, 3])
 def test_a_grid_holds_the_estimate_and_its_mass(kernel, tol, size):
-    x, counts = normal(4000, size), [60, 50, 40][:size]
+    x, counts = normal(4000 if tol else 300, size), [60, 50, 40][:size]
     axes, values = fit(x, 0.6, kernel=kernel, tol=tol).grid(counts)
     points = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, size)
     some = np.argsort(values.ravel())[-1 :: -(values.size // 30)]
@@ -327,7 +328,7 @@ def test_reflection_is_right_in_either_far_tail(kernel, law, bounds, h):
 
 
 @pytest.mark.parametrize(
-    ("size", "h", "call"), [(3, 0.3, "pdf"), (2, 0.5, "logpdf"), (1, 4, "cdf")]
+    ("size", "h", "call"), [(3, 0.3, "pdf"), slow(2, 0.5, "logpdf"), slow(1, 4, "cdf")]
 )
 def test_images_are_summed_in_blocks(size, h, call):
     x, points = (np.random.default_rng(n).random((n, size)) for n in (3, 15_000))

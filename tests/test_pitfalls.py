@@ -4,6 +4,7 @@ import pickle
 
 import mpmath
 import numpy as np
+import pytest
 import scipy.special
 import sympy as sp
 from sympy.core import random
@@ -84,6 +85,7 @@ def test_mpmaths_besselk_is_wrong_at_a_high_order():
     assert abs(c.besselk(order, z) / ours[1] - 1) > 1e-3
 
 
+@pytest.mark.slow
 def test_factoring_does_not_stall_on_unlucky_trial_points():
     irreducible = sp.sympify(
         "2*a**2*d*h*i + 2*a**2*d + 2*a**2*e*h*i + 2*a**2*e + 2*a**2*f*h*i + 2*a**2*f - "

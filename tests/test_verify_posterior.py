@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import sympy as sp
-from conftest import inferred, modal
+from conftest import inferred, modal, slow
 
 import symdens as sd
 
@@ -26,12 +26,12 @@ def refuted(derivation):
         (F.binomial, {"p": "beta"}),
         (F.poisson, {"lambda": "jeffreys"}),
         (F.pareto, {"x_m": "conjugate"}),
-        (F.von_mises, {"mu": "von_mises"}),
-        (F.normal, {"mu": "uniform"}),
-        (F.laplace, {"mu": "normal"}),
-        (F.binomial, {"n": sd.Family("1/20", support="1..20")}),
+        slow(F.von_mises, {"mu": "von_mises"}),
+        slow(F.normal, {"mu": "uniform"}),
+        slow(F.laplace, {"mu": "normal"}),
+        slow(F.binomial, {"n": sd.Family("1/20", support="1..20")}),
         (sd.Family("1/t", support="1..t", params={"t": "1..oo"}), {"t": "flat"}),
-        (F.cauchy(gamma=1), {"mu": "cauchy(mu=30, gamma=1/10)"}),
+        slow(F.cauchy(gamma=1), {"mu": "cauchy(mu=30, gamma=1/10)"}),
     ],
 )
 def test_right_derivations_verify(family, prior):

@@ -61,10 +61,20 @@ class Arithmetic:
         """The eigenvalues and eigenvectors of a stack of symmetric matrices."""
         if matrices.shape[-1] == 1:
             return matrices[:, 0], np.ones_like(matrices)
+        if self.context is None and matrices.shape[-1] == 2 and len(matrices) > 50:
+            return _eigh_by_rotation(*matrices.reshape(-1, 4).T[[0, 1, 3]])
         if self.context is None:
             return np.linalg.eigh(matrices)
         pairs = [self.context.eigsy(self.context.matrix(each.tolist())) for each in matrices]
         return self.array([list(e) for e, _ in pairs]), self.array([q.tolist() for _, q in pairs])
+
+
+def _eigh_by_rotation(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
+    """Of many matrices [[a, b], [b, c]], on which LAPACK would spend its time being called."""
+    angle, radius = np.arctan2(2 * b, a - c) / 2, np.hypot(a - c, 2 * b) / 2
+    cos, sin, middle = np.cos(angle), np.sin(angle), (a + c) / 2
+    axes = np.stack([-sin, cos, cos, sin], 1).reshape(-1, 2, 2)
+    return np.stack([middle - radius, middle + radius], 1), axes
 
 
 def arguments(formula: Formula) -> tuple[str, ...]:

@@ -38,7 +38,7 @@ def together(model: Model, known: Values, check: bool, groups: Grouping, table: 
     rough = model.kinks or model.walls or any(model[name].domain.integer for name in model.iterated)
     if rough or any(FLOAT.call(model.corners, known).values()) or not inside:
         return
-    batches = list(_batches(groups))
+    batches = list(_batches(groups, BLOCK if model.terms else 4 * BLOCK))
 
     def work(block: slice) -> None:
         (members,) = batches[block]
@@ -47,13 +47,13 @@ def together(model: Model, known: Values, check: bool, groups: Grouping, table: 
     in_blocks(work, len(batches), 1, len(x))
 
 
-def _batches(groups: Grouping) -> Iterator[Any]:
-    """Groups of nearly one size, as many as fill a few blocks."""
+def _batches(groups: Grouping, room: int) -> Iterator[Any]:
+    """Groups of nearly one size, with about so many observations in all."""
     counts = groups.counts
     classes = np.where((counts > 0) & (counts <= SHORT), np.log2(counts.clip(1)) // 0.5, -1)
     for each in np.unique(classes[classes >= 0]):
         members = np.flatnonzero(classes == each)
-        step = max(BLOCK // counts[members].max(), 1)
+        step = max(room // counts[members].max(), 1)
         yield from (members[i : i + step] for i in range(0, len(members), step))
 
 
@@ -214,6 +214,7 @@ class _Search:
             if not len(going):
                 break
             going = ascents.advance(going)
+            ascents.streak[:] = 0  # longer steps would leap past where a limit can be seen
             heading[going] = _heading(ascents, going)
             going = going[heading[going] == 0]
         value, ended = ascents.value, ascents.converged

@@ -58,7 +58,10 @@ class Tracked:
         return (Tracked.exact(other) if isinstance(other, Fraction) else Tracked(other, 0.0)) / self
 
     def __pow__(self, other: Any) -> Any:
-        return self * self if isinstance(other, int) and other == 2 else _power(self, other)
+        if not (isinstance(other, int) and 2 <= other <= 4):
+            return _power(self, other)
+        square = self * self
+        return square if other == 2 else square * (self if other == 3 else square)
 
     def __rpow__(self, other: Any) -> Any:
         return _power(float(other), self)
