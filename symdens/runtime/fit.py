@@ -19,7 +19,7 @@ from .model import Model
 from .newton import Peak
 from .observed import Observed
 from .quick import quick
-from .result import Fit, ScalarDetails, Status
+from .result import Fit, ScalarDetails, standing
 from .sample import Sample
 from .search import search
 from .spikes import spike
@@ -122,13 +122,8 @@ def report(details: ScalarDetails, higher: Runaway | None, raw: Sample) -> Fit:
         if lost or not isfinite(value):
             raise NoSolutionError(f"No float can hold {each.label}. Change the units of the data.")
         params[each.label] = value
-    status: Status = "global" if model.unique else "best_found"
-    note = ""
-    if higher:
-        where = f"{'near' if higher.stalled else 'as'} {movement(model, higher, units)}"
-        status, note = "local", f"a local maximum: the {model.goal} is higher {where}"
-    elif edges := [model[name].label for name in found.edges]:
-        status, note = "boundary", f"on the edge of the range of {' and '.join(edges)}"
+    where = higher and f"{'near' if higher.stalled else 'as'} {movement(model, higher, units)}"
+    status, note = standing(model, where or "", found.edges)
     loglik = float(size * found.mean_loglik - details.jacobian(raw))
     constants = {model[name].label: float(value) for name, value in known.items()}
     data = Observed(raw, None if raw.short else _refit(details, raw, (*params.values(), loglik)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import log, nan
@@ -28,6 +29,16 @@ from .units import Units
 from .unknowns import one_of, tails
 
 Status = Literal["global", "best_found", "boundary", "local"]
+
+
+def standing(model: Any, higher: str = "", edges: Sequence[str] = ()) -> tuple[Status, str]:
+    """The status and note, from where the goal is higher and which unknowns are on an edge."""
+    if higher:
+        return "local", f"a local maximum: the {model.goal} is higher {higher}"
+    if edges:
+        labels = " and ".join(model[name].label for name in edges)
+        return "boundary", f"on the edge of the range of {labels}"
+    return "global" if model.unique else "best_found", ""
 
 
 class Details(Protocol):

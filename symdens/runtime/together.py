@@ -19,6 +19,7 @@ from .fit import TIE, movement, no_maximum
 from .groups import Grouping, Table
 from .model import Model
 from .newton import Ascents
+from .result import standing
 from .sample import SHORT
 from .search import CLIMBS, trials_for
 from .stack import Stack, Surfaces
@@ -97,7 +98,7 @@ def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table
     units, stack = _in_units(model, stack)
     surface = Surfaces(model, stack, {n: units.inward(model[n], v) for n, v in known.items()})
     table.n[members], point, sure = stack.size, Values(), np.ones(len(members), bool)
-    status = np.full(len(members), "global" if model.unique else "best_found", "U10")
+    status = np.full(len(members), standing(model)[0], "U10")
     if model.iterated:
         if any(np.ndim(end) for domain in surface.box for end in (domain.lo, domain.hi)):
             return
@@ -108,10 +109,7 @@ def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table
             runaway = Runaway(np.inf, {name: box.hi if key > 0 else box.lo})
             rows, found = higher & (search.heading == key), search.value > -np.inf
             where = f"as {movement(model, runaway, Units())}"
-            status[rows] = "local"
-            table.note[members[rows & found]] = (
-                f"a local maximum: the {model.goal} is higher {where}"
-            )
+            status[rows], table.note[members[rows & found]] = standing(model, where)
             table.status[members[rows & ~found]] = "no_maximum"
             table.note[members[rows & ~found]] = no_maximum(model, runaway, Units())
         sure = sure & (search.value > -np.inf)

@@ -12,7 +12,7 @@ from ..arithmetic import FLOAT, Values
 from ..groups import Grouping
 from ..inputs import GROUPING, PLAIN, Places, as_floats, empty, split
 from ..observed import Observed
-from ..result import Fit, Status
+from ..result import Fit, standing
 from ..sample import Sample
 from .ascent import Peak
 from .failure import movement, no_maximum
@@ -68,14 +68,10 @@ def _fitted(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
     if fault or not np.isfinite(loglik):
         raise no_maximum(surface, best, fault)
 
-    status: Status = "global" if model.unique else "best_found"
-    note, names = "", [each.name for each in model.unknowns]
-    if peaks[0].height > best.height + TIE:
-        status = "local"
-        note = f"a local maximum: the {model.goal} is higher {movement(surface, peaks[0])}"
-    elif edges := [n for n, space in surface.spaces.items() if _on_an_end(space, values[n])]:
-        labels = " and ".join(model[name].label for name in edges)
-        status, note = "boundary", f"on the edge of the range of {labels}"
+    higher = movement(surface, peaks[0]) if peaks[0].height > best.height + TIE else ""
+    edges = [n for n, space in surface.spaces.items() if _on_an_end(space, values[n])]
+    status, note = standing(model, higher, edges)
+    names = [each.name for each in model.unknowns]
     params = model.outward(
         {n: values[n] + origin if n in shifting else values[n] for n in names}, names
     )
