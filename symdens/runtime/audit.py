@@ -12,7 +12,7 @@ from .small import dot, inverse
 from .surface import Surface
 from .tracked import ROUNDING, Tracked, parts
 
-TOLERANCE = 4e-12  # on a worst-case bound; the actual error is some ten times smaller
+TOLERANCE = 1e-12  # on a worst-case bound; the actual error is some ten times smaller
 LOGLIK_TOLERANCE = 2e-11
 STDERR_TOLERANCE = 1e-8
 
@@ -43,14 +43,15 @@ def audited(
     params = {each.name: parts(values[each.name])[0] for each in model.unknowns}
     error = {each.name: parts(values[each.name])[1] for each in model.unknowns}
     accurate = surface.feasible(surface.fixed | params)
+    residual: Values = {}
     if free and model.equations:
         # What is left of the gradient, with its rounding, is one Newton step from the root.
         first, second = audit.call(model.equations, values)
         rows, _ = inverse([[parts(entry)[0] for entry in row] for row in square(second, free)])
-        residual = [abs(parts(first[i])[0]) + parts(first[i])[1] for i in free]
+        residual = {model.iterated[i]: abs(parts(first[i])[0]) + parts(first[i])[1] for i in free}
         error |= {
-            model.iterated[i]: dot(map(abs, row), residual)
-            for i, row in zip(free, rows, strict=True)
+            name: dot(map(abs, row), residual.values())
+            for name, row in zip(residual, rows, strict=True)
         }
     for name in (n for n in params if n not in point):
         domain = surface.ranges[name]
@@ -66,6 +67,9 @@ def audited(
     for i, sizes in enumerate([*map(abs, row)] for row in cov):
         spread = dot(sizes, [dot(row, sizes) for row in blur])
         accurate = accurate & (spread < STDERR_TOLERANCE * cov[i][i])
+        if smooth[i] not in point:  # its formula passes on the error of the iterated unknowns
+            passed = (size * residual.get(n, 0) for n, size in zip(smooth, sizes, strict=True))
+            error[smooth[i]] = error[smooth[i]] + sum(passed)
     for name, value in params.items():
         # An estimate that may be 0 is held to a share of its sampling spread instead of itself.
         signed = name in smooth and model[name].domain.lo < 0

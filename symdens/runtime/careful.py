@@ -57,7 +57,7 @@ def _ascend(surface: Surface, peak: Peak | None, from_floats: bool) -> Peak:
         ends = settle(surface, starts(surface, budget=24))
     else:
         points = arithmetic.array([peak.point, np.where(peak.pinned, peak.point, peak.start)])
-        for name in roughness(surface, peak)[0]:
+        for name in (edges := roughness(surface, peak)[0]):
             box = surface.box[j := surface.model.iterated.index(name)]
             lower = abs(peak.point[j] - box.lo) < abs(peak.point[j] - box.hi)
             points[:, j] = inside(surface, box.lo if lower else box.hi, lower)
@@ -66,9 +66,10 @@ def _ascend(surface: Surface, peak: Peak | None, from_floats: bool) -> Peak:
         places = zip(surface.box, points[0], peak.pinned, strict=True)
         valid = all(pin or finite(unbounded(d, x, arithmetic)) for d, x, pin in places)
         start = points[:1] if valid and heights[0] >= heights[1] else points[1:]
-        ends = [
-            replace(end, start=peak.start) for end in settle(surface, start, pinned=peak.pinned)
-        ]
+        # Floats may not have told one integer from the next, so that choice is made again.
+        pairs = zip(surface.model.iterated, surface.box, strict=True)
+        pinned = peak.pinned & [name in edges or not d.integer for name, d in pairs]
+        ends = [replace(end, start=peak.start) for end in settle(surface, start, pinned=pinned)]
     if not ends or not ends[0].value > -np.inf:
         raise NoSolutionError(
             f"No {surface.model.name} parameters were found that give these data a finite "

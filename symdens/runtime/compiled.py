@@ -159,7 +159,7 @@ def looking(
 
 
 @lru_cache(maxsize=256)
-def short_means(model: Model, weighted: bool) -> Formula:
+def short_means(model: Model, weighted: bool, pairwise: bool) -> Formula:
     """From shares that add up to 1 and a short sample, to a function of the terms' other arguments.
 
     It gives the terms' means, and repeats none of the work that only the observations enter.
@@ -172,7 +172,10 @@ def short_means(model: Model, weighted: bool) -> Formula:
             if isinstance(term, Log) and not weighted:
                 return shares.tape.call(mean_log, term.argument, shares)
             term = np.log(term.argument) if isinstance(term, Log) else term
-            return shares.tape.record("{}.dot({})", term, shares)
+            if not pairwise:
+                return shares.tape.record("{}.dot({})", term, shares)
+            total = shares.tape.call(np.add.reduce, term * shares if weighted else term)
+            return total if weighted else total * shares.tape.record("{}[0]", shares)
 
         return {name: mean(term) for name, term in terms(*given).items()}
 

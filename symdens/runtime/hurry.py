@@ -14,6 +14,7 @@ from . import compiled
 from .arithmetic import FLOAT, Values, arguments
 from .coordinates import unbounded
 from .newton import QUICK, Peak
+from .sample import RUN
 from .surface import Surface
 
 STEPS = 25
@@ -56,7 +57,8 @@ class _Ascent:
         if model.terms and sample.short:
             count, weights = len(sample.points), sample.weights
             shares = np.full(count, 1 / count) if weights is None else weights / sample.size
-            self.means = compiled.short_means(model, weights is not None)(shares, *sample.short)
+            means = compiled.short_means(model, weights is not None, count > RUN and enough < ROUGH)
+            self.means = means(shares, *sample.short)
             self.given = arguments(model.terms)[1 + model.marked :]
 
     def _at(self, u: list[float]) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, Values
+from .audit import LOGLIK_TOLERANCE
 from .coordinates import travel
 from .newton import Peak, climb
 from .surface import Surface
@@ -80,7 +81,10 @@ def _at_integers(surface: Surface, peak: Peak, j: int) -> list[Peak]:
         return [peak]
     below = np.floor(float(peak.point[j]))
     values = [each for each in (below, below + 1) if surface.box[j].contains(each)]
-    return [max(_pin(surface, peak, j, values), key=lambda each: each.value)]
+    *others, best = sorted(_pin(surface, peak, j, values), key=lambda each: each.value)
+    blur = 2 * LOGLIK_TOLERANCE * max(abs(best.value), 1) if surface.arithmetic is FLOAT else 0
+    close = any(best.value - other.value < blur for other in others)
+    return [replace(best, converged=False) if close else best]  # more digits will decide
 
 
 def _corners(surface: Surface) -> Values:

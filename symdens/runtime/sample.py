@@ -16,6 +16,7 @@ from .tracked import ROUNDING, Tracked, parts
 
 ROW = 4096  # below the length at which BLAS starts threads, whose number would change the sum
 SHORT = 10_000  # the longest dot product that it leaves to one thread
+RUN = 256  # the longest whose rounding the audit allows for: on tied data it all falls one way
 PROBE = 48
 _ONES = np.ones(SHORT)
 _IN_ORDER = Places()
@@ -185,7 +186,9 @@ class Sample:
             return mean_log(term.argument, weights)
         if isinstance(term, Log | Square):
             term = np.log(term.argument) if isinstance(term, Log) else term.argument**2
-        return term.dot(weights) if term.ndim == 1 else np.vecdot(term, weights)
+        if term.ndim > 1:  # the starts of a search, which need few digits
+            return np.vecdot(term, weights)
+        return term.dot(weights) if len(term) <= RUN else _total(term, self.weights)
 
     def _sum(self, term: Any, weights: Any) -> Any:
         z = term.argument if isinstance(term, Log | Square) else term
@@ -286,7 +289,9 @@ def _plain(number: Any) -> Any:
 def mean_log(z: Any, shares: Any) -> Any:
     """Σ share·ln z, for equal shares."""
     total = _long_sum(Log(z), z) if z.size >= ROW // 2 and len(shares) >= 64 else None
-    return np.vecdot(np.log(z), shares) if total is None else total * shares[0]
+    if total is None and len(shares) <= RUN:
+        return np.vecdot(np.log(z), shares)
+    return (_total(np.log(z), None) if total is None else total) * shares[0]
 
 
 def _long_sum(term: Any, z: Any) -> Any:
@@ -299,13 +304,11 @@ def _long_sum(term: Any, z: Any) -> Any:
             return None
         products = z[..., :whole].reshape(*z.shape[:-1], 16, -1).prod(-2)
         return np.log(products).sum(-1) + (np.log(rest).sum(-1) if rest.size else 0)
-    square, rows = (
-        isinstance(term, Square),
-        z[..., :whole].reshape(*z.shape[:-1], whole // ROW, ROW),
-    )
-    total = np.vecdot(rows, rows if square else _ONES[:ROW]).sum(-1)
+    row = ROW if (square := isinstance(term, Square)) else RUN  # a variance is already centred
+    rows = z[..., :whole].reshape(*z.shape[:-1], whole // row, row)
+    total = np.vecdot(rows, rows if square else _ONES[:row]).sum(-1)
     return total + (rest * rest if square else rest).sum(-1) if rest.size else total
 
 
 def _total(term: Any, weights: Any) -> Any:
-    return (term if weights is None else term * weights).sum(-1)
+    return np.add.reduce(term if weights is None else term * weights, -1)

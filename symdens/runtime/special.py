@@ -137,21 +137,22 @@ def besselk(context: Any, order: Any, z: Any) -> Any:
     return +result
 
 
-def _besselk_integral(c: Any, order: Any, z: Any) -> Any:
-    """½∫exp(order·t − z·cosh t) dt, by the trapezoid rule about its peak."""
+def _besselk_integral(c: Any, order: Any, z: Any, times: int = 0) -> Any:
+    """½∫tⁿ·exp(order·t − z·cosh t) dt, K's nth derivative by its order, by the trapezoid rule."""
     bend, depth = c.hypot(order, z), 0.7 * c.prec + 20
     strip = min(1.3, c.sqrt(2 * depth / bend))
     with c.extraprec(20 + c.mag(bend)):
         bend, step = c.hypot(order, z), 2 * c.pi * strip / (depth + bend * strip**2 / 2)
-        total, rising, falling = c.one, (bend + order) / 2, z**2 / (bend + order) / 2
+        peak = c.asinh(order / c.convert(z))
+        total, rising, falling = peak**times, (bend + order) / 2, z**2 / (bend + order) / 2
         for h in (step, -step):
             growth, e = c.exp(h), c.one
             for k in count(1):
                 e *= growth
                 if (level := order * k * h - rising * (e - 1) - falling * (1 / e - 1)) < -depth:
                     break
-                total += c.exp(level)
-        result = total * step / 2 * c.exp(order * c.asinh(order / c.convert(z)) - bend)
+                total += c.exp(level) * (peak + k * h) ** times
+        result = total * step / 2 * c.exp(order * peak - bend)
     return +result
 
 
@@ -168,5 +169,9 @@ def in_context(context: Any, name: str) -> Any:
 
 
 def differentiate(context: Any, name: str, orders: tuple[int, ...], *point: Any) -> Any:
-    """Differentiate a special function numerically, in an mpmath context."""
-    return context.diff(in_context(context, name), [*map(context.convert, point)], orders)
+    """Differentiate a special function, in an mpmath context."""
+    at = [*map(context.convert, point)]
+    if name == "besselk" and not orders[1] and 1e-3 < at[1] < context.inf > abs(at[0]):
+        sign = context.sign(at[0]) ** (orders[0] % 2)
+        return sign * _besselk_integral(context, abs(at[0]), at[1], orders[0])
+    return context.diff(in_context(context, name), at, orders)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import log2
+from math import frexp, log2
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,10 @@ class Units:
         shift = centre if movable and abs(centre) > 8 * spread else 0.0
         size = (spread if movable else sorted(map(abs, x))[len(x) // 2]) or abs(centre) or 1.0
         exponent = min(max(round(log2(size)), -1000), 1000) if model.scalable else 0
+        if exponent:  # an extreme must neither overflow nor lose digits by underflow
+            least = frexp(max(-sample.min, sample.max))[1] - 1020
+            most = frexp(sample.min)[1] + 1020 if sample.min > 0 else exponent
+            exponent = min(max(exponent, min(least, 0)), max(most, 0) if exponent > 0 else 0)
         return Units(float(shift), exponent)
 
     def view(self, sample: Sample) -> Sample:
