@@ -190,7 +190,7 @@ class Oracle:
         return self.c.ncdf(z) if abs(z) < 1e100 else 1 if z > 0 else self.exp(-z * z / 2) / -z
 
     def besselk(self, order, z):
-        """½∫exp(order·t − z·cosh t) dt by the trapezoid rule, since mpmath's fails at high orders."""
+        """½∫exp(order·t − z·cosh t) dt by the trapezoid rule; mpmath's fails at high orders."""
         c, depth = self.c, 2.4 * self.c.dps + 10
         peak, bend = c.asinh(order / z), c.hypot(order, z)
         strip = min(1, c.sqrt(2 * depth / bend))
@@ -224,8 +224,9 @@ class Oracle:
         """Newton's method on differences: the strict maximum and its standard errors, or None."""
         c, theta, size = self.c, np.array([*map(self.c.mpf, start)]), len(free)
         h, errors = c.mpf(10) ** (-3 * c.dps // 10), np.zeros(len(start))
+        least = [(lo < 0) * (min(abs(tally[-1][0]), 1) or 1) / 1000 for lo, _ in self.ends]
         for _ in range(rounds if free else 0):
-            axes = np.diag([abs(v or min(abs(tally[-1][0]), 1) or 1) * h for v in theta])[free]
+            axes = np.diag(np.maximum(abs(theta), least) * h)[free]
             here = self.loglik(tally, theta)
             up, down = (
                 np.array([self.loglik(tally, theta + sign * a) - here for a in axes])
@@ -355,7 +356,7 @@ def misplaced(name, label, x, error, rivals):
         return ""
     stretched = label.startswith("unit=") and ".." not in support and support != "unit"
     moved = label.startswith("offset=") and support == "real"
-    if (stretched and "pi" not in support) or moved or "has no maximum" not in str(error):
+    if (stretched and "pi" not in support) or moved:
         return f"refused: {error}"
     for start in rivals:
         with suppress(ArithmeticError, ValueError, TypeError, OvertimeError), limited(1):
@@ -419,6 +420,9 @@ def tails(name, module, truth, rng):
                 right = float(oracle(name, precision).loglik([(point, 1)], truth))
             if good := value == right or abs(value - right) <= 1e-12 * max(abs(right), 1) < INF:
                 break
+        if not good and value == -INF:  # a moving end of the support is itself rounded
+            sides = np.nextafter(point, [-INF, INF]).tolist()
+            good = any(oracle(name, 60).loglik([(x, 1)], truth) == -INF for x in sides)
         yield "" if good else f"logpdf({point!r}, {params}) is {value}, not {right}"
 
 

@@ -14,7 +14,7 @@ from .density import digits_for
 from .errors import NoSolutionError
 from .estimate import Estimate, Runaway, information, point_of, roughness
 from .newton import Peak
-from .pins import inside, settle
+from .pins import inside, off_the_edge, settle
 from .search import starts
 from .surface import Surface
 
@@ -69,7 +69,10 @@ def _ascend(surface: Surface, peak: Peak | None, from_floats: bool) -> Peak:
         # Floats may not have told one integer from the next, so that choice is made again.
         pairs = zip(surface.model.iterated, surface.box, strict=True)
         pinned = peak.pinned & [name in edges or not d.integer for name, d in pairs]
-        ends = [replace(end, start=peak.start) for end in settle(surface, start, pinned=pinned)]
+        ends = settle(surface, start, pinned=pinned)
+        for j in np.flatnonzero(pinned & [d.integer for d in surface.box]).tolist():
+            ends = [off_the_edge(surface, end, j) for end in ends]
+        ends = [replace(end, start=peak.start) for end in ends]
     if not ends or not ends[0].value > -np.inf:
         raise NoSolutionError(
             f"No {surface.model.name} parameters were found that give these data a finite "

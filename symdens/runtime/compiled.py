@@ -175,7 +175,7 @@ def short_means(model: Model, weighted: bool, pairwise: bool) -> Formula:
             if not pairwise:
                 return shares.tape.record("{}.dot({})", term, shares)
             total = shares.tape.call(np.add.reduce, term * shares if weighted else term)
-            return total if weighted else total * shares.tape.record("{}[0]", shares)
+            return total if weighted else shares.tape.record("{} * {}[0]", total, shares)
 
         return {name: mean(term) for name, term in terms(*given).items()}
 

@@ -91,8 +91,13 @@ def _cells(
         low, high = x[start], x[stop - 1]
         room = max(third - first, low - centre, centre - high)
         room = min([room, *(max(low - point, point - high) for point in singular)])
+        count, share = stop - start, (stop - start) * fineness / len(x)
+        # A crowd, or a cluster within the cell, may set a scale far below that of the whole.
+        bulk = x[stop - 1 - count // 4] - x[start + count // 4]
+        if share > 1 / 2 or (share > 1 / 16 and bulk < (high - low) / 8):
+            room = 0
         kept = raw and raw[0] <= low < raw[1]
-        if kept or stop - start <= 2 * NODES or high - low <= room / (2 * fineness):
+        if kept or count <= 2 * NODES or high - low <= room / (2 * fineness):
             yield slice(start, stop)
         else:
             cut = int(np.clip(x.searchsorted(low / 2 + high / 2), start + 1, stop - 1))

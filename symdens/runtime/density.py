@@ -68,9 +68,10 @@ def evaluate(
     with np.errstate(all="ignore"):
         in_blocks(lambda block: np.copyto(result[block], at(x[block])), len(x))
         again = ~np.isfinite(result) if not bulk else np.full(len(x), np.isnan(result).all())
+        # Large terms cancel most near the mode, which a few evenly spaced points may miss.
         if len(x) and (
             len(x) < 64 * PROBE
-            or doubtful(np.append(x[:: len(x) // PROBE], [x.min(), x.max()])).any()
+            or doubtful(np.r_[x[:: len(x) // PROBE], x.min(), x.max(), x[result.argmax()]]).any()
         ):
             again |= np.concatenate(in_blocks(lambda block: doubtful(x[block]), len(x)))
         size = np.abs(x) / max(1, *(abs(rounded(value)) for value in params.values()), 0)

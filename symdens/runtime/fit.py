@@ -72,21 +72,32 @@ def no_maximum(model: Model, higher: Runaway, units: Units) -> str:
 
 def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
     """The highest maximum, and an ascent with no end if that went higher."""
+    best: Estimate | None = None
     higher, iterated = None, surface.model.iterated
     peaks: list[Peak | None] = [*search(surface)] if iterated else []
     for peak in peaks or [None]:
         settled = peak.converged if peak else not iterated
-        if higher and not settled:
+        # Rounding may have put a peak first, so those that look higher than it proved get a turn.
+        if (higher and not settled) or (best and peak and _is_below(peak, best)):
             continue
-        found = (quick(surface, peak) if settled else None) or careful(surface, peak)
-        if isinstance(found, Estimate):
-            higher = _pole(surface, found) or spike(surface, found) or higher
-            return (
-                found,
-                higher if higher and higher.height > found.height + TIE else None,
-            )
-        higher = higher or found
-    return None, higher
+        try:
+            found = (quick(surface, peak) if settled else None) or careful(surface, peak)
+        except NoSolutionError:
+            if best:
+                continue
+            raise
+        if not isinstance(found, Estimate):
+            higher = higher or found
+        elif not best or found.height > best.height:
+            best = found
+    if best:
+        higher = _pole(surface, best) or spike(surface, best) or higher
+        higher = higher if higher and higher.height > best.height + TIE else None
+    return best, higher
+
+
+def _is_below(peak: Peak, best: Estimate) -> bool:
+    return not peak.converged or peak.value <= best.height + 1e-9 * (1 + abs(best.height))
 
 
 def _pole(surface: Surface, found: Estimate) -> Runaway | None:

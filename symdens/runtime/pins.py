@@ -67,6 +67,18 @@ def _to_edge(surface: Surface, peak: Peak) -> Peak:
     return peak
 
 
+def off_the_edge(surface: Surface, peak: Peak, j: int) -> Peak:
+    """Climb on from an integer's edge, if the next integer is higher."""
+    box = surface.box[j]
+    lower = abs(peak.point[j] - box.lo) < abs(peak.point[j] - box.hi)
+    (beside,) = _pin(surface, peak, j, [box.lo + 1 if lower else box.hi - 1])
+    if not beside.value > peak.value:
+        return peak
+    return settle(
+        surface, beside.point[None], pinned=peak.pinned & (np.arange(len(surface.box)) != j)
+    )[0]
+
+
 def inside(surface: Surface, edge: Any, lower: bool) -> Any:
     """An edge, moved inward by less than a float can show, so that 0/0 there has its limit."""
     context = surface.arithmetic.context
