@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, Values
+from .audit import LOGLIK_TOLERANCE
 from .coordinates import travel
 from .newton import Peak, climb
 from .surface import Surface
@@ -66,6 +67,18 @@ def _to_edge(surface: Surface, peak: Peak) -> Peak:
     return peak
 
 
+def off_the_edge(surface: Surface, peak: Peak, j: int) -> Peak:
+    """Climb on from an integer's edge, if the next integer is higher."""
+    box = surface.box[j]
+    lower = abs(peak.point[j] - box.lo) < abs(peak.point[j] - box.hi)
+    (beside,) = _pin(surface, peak, j, [box.lo + 1 if lower else box.hi - 1])
+    if not beside.value > peak.value:
+        return peak
+    return settle(
+        surface, beside.point[None], pinned=peak.pinned & (np.arange(len(surface.box)) != j)
+    )[0]
+
+
 def inside(surface: Surface, edge: Any, lower: bool) -> Any:
     """An edge, moved inward by less than a float can show, so that 0/0 there has its limit."""
     context = surface.arithmetic.context
@@ -80,7 +93,10 @@ def _at_integers(surface: Surface, peak: Peak, j: int) -> list[Peak]:
         return [peak]
     below = np.floor(float(peak.point[j]))
     values = [each for each in (below, below + 1) if surface.box[j].contains(each)]
-    return [max(_pin(surface, peak, j, values), key=lambda each: each.value)]
+    *others, best = sorted(_pin(surface, peak, j, values), key=lambda each: each.value)
+    blur = 2 * LOGLIK_TOLERANCE * max(abs(best.value), 1) if surface.arithmetic is FLOAT else 0
+    close = any(best.value - other.value < blur for other in others)
+    return [replace(best, converged=False) if close else best]  # more digits will decide
 
 
 def _corners(surface: Surface) -> Values:

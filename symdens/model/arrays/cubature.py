@@ -8,7 +8,7 @@ from math import gamma
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from ...runtime.arithmetic import FLOAT
 from ...runtime.coordinates import bounded
