@@ -97,7 +97,9 @@ def _bulk(level: Density, axes: int) -> tuple[Any, Any]:
         levels = level(z + steps)
         return -levels[0], (levels[1 + axes :] - levels[1 : 1 + axes]) / 2e-6
 
-    mode = minimize(descent, starts[level(starts).argmax()], jac=True, options={"gtol": 1e-8}).x
+    mode = scipy.optimize.minimize(
+        descent, starts[level(starts).argmax()], jac=True, options={"gtol": 1e-8}
+    ).x
     ladder, scales = 2 ** np.arange(-12, 12, 0.25), []
     for axis in np.eye(axes):
         sides = level(mode + ladder[:, None] * axis) + level(mode - ladder[:, None] * axis)

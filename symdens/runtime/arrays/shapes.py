@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 import scipy.special as sc
-from scipy.optimize import brentq
 
 from ..distribution import Distribution
 from ..errors import NoSolutionError
@@ -103,7 +103,7 @@ class Elliptical(Gaussian):
             return float(weights @ self._q.sf(z * z / squares)) / 2 - min(q, 1 - q)
 
         most = float(np.sqrt(self._q.ppf(max(q, 1 - q))))
-        found = brentq(excess, 0, most, xtol=1e-300) if excess(0) > 0 else 0.0
+        found = scipy.optimize.brentq(excess, 0, most, xtol=1e-300) if excess(0) > 0 else 0.0
         return float(np.copysign(found, q - 0.5))
 
     def mean(self) -> Any:

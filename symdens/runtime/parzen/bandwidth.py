@@ -8,7 +8,7 @@ from math import floor, log, pi, prod, sqrt
 from typing import Any
 
 import numpy as np
-from scipy import fft, optimize
+import scipy
 
 MOST_BINS = 2**22
 _OCTAVES, _BINS, _LAGS = 16, 128, 1280  # a spectrum's span of widths; bins in the widest; its reach
@@ -94,12 +94,12 @@ class Axis:
         counts = np.bincount(index, near * (1 - t), index[-1] + 2) + np.bincount(
             index + 1, near * t
         )
-        length = fft.next_fast_len(len(counts) + _LAGS, real=True)
-        pairs = fft.irfft(np.abs(fft.rfft(counts, length)) ** 2, length)[: _LAGS + 1]
+        length = scipy.fft.next_fast_len(len(counts) + _LAGS, real=True)
+        pairs = scipy.fft.irfft(np.abs(scipy.fft.rfft(counts, length)) ** 2, length)[: _LAGS + 1]
         # Binning blurs each value's pair with itself, which is known exactly.
         own, blur = near @ near, np.square(near) @ (t * (1 - t))
         pairs[:2] -= own - 2 * blur, blur
-        power = fft.dct(np.pad(pairs, (0, _LAGS)), 1)
+        power = scipy.fft.dct(np.pad(pairs, (0, _LAGS)), 1)
         turns = np.linspace(0, pi, len(power))
         power = power / np.sinc(turns / (2 * pi)) ** 4 + weights @ weights
         frequencies = turns * _BINS / widest / coarser
@@ -155,7 +155,7 @@ def _root(
     way = 1.25 if excess(start) > 0 else 0.8
     while least <= (after := start * way) <= most:
         if (excess(after) > 0) != (way > 1):
-            return float(optimize.brentq(excess, start, after, xtol=1e-9 * start))
+            return float(scipy.optimize.brentq(excess, start, after, xtol=1e-9 * start))
         start = after
     return None if way > 1 else least
 
@@ -211,7 +211,7 @@ def cross_validation(axis: Axis) -> float:
     best = int(np.argmin([score(h) for h in grid]))
     bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     return float(
-        optimize.minimize_scalar(
+        scipy.optimize.minimize_scalar(
             score, bounds=(min(bounds), max(bounds)), options={"xatol": 1e-7 * start}
         ).x
     )

@@ -12,8 +12,8 @@ from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.polynomial import chebyshev, polynomial
-from scipy.fft import dct
 
 from .kernel import Kernel
 from .windows import Windows
@@ -47,7 +47,7 @@ def pieces_of(kernel: Kernel, tol: float) -> list[Piece] | None:
     while pending:
         a, b = pending.pop()
         values = kernel.values((a + b) / 2 - chebyshev.chebpts1(48) * (b - a) / 2)
-        series = dct(values) / np.append(96, np.full(47, 48))
+        series = scipy.fft.dct(values) / np.append(96, np.full(47, 48))
         series[np.abs(series) < 1e-15 * np.abs(series).max()] = 0
         errors = np.abs(series)[::-1].cumsum()[::-1]
         count = np.count_nonzero(errors > kernel.allowance(tol) / (b - a + kernel.core) / 64)
