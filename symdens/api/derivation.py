@@ -102,11 +102,18 @@ class Derivation(ABC, Generic[Found, Fitted]):
         return replace(verdict, formulas=tuple(f"{show(e.left)} = {show(e.right)}" for e in lines))
 
     def verify(
-        self, seed: int = 0, progress: Callable[[str], object] = lambda _: None
+        self,
+        seed: int = 0,
+        progress: Callable[[str], object] = lambda _: None,
+        *,
+        fail_fast: bool = False,
     ) -> Verification:
-        """Check every step and the generated code. From then on the printed steps show verdicts."""
+        """Check every step and the generated code. From then on the printed steps show verdicts.
+
+        With `fail_fast`, the first check that does not pass is the last one.
+        """
         verifier = self._verifier(seed)
-        self._verdicts = verifier.run(progress)
+        self._verdicts = verifier.run(progress, fail_fast)
         self._references = verifier.references if self._verdicts.ok else []
         return self._verdicts
 

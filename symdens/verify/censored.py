@@ -24,8 +24,11 @@ from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import NoSolutionError
 from . import claims, simulation
 from .cases import NO_MAXIMUM, Trial, floats, sampled
+from .lines import Reader
 from .mass import masses
+from .notation import EstimateReader
 from .point import PointVerifier
+from .steps import Judge
 from .whole import Verifier
 
 SIZE = 40
@@ -105,6 +108,10 @@ class CensoredVerifier(Verifier):
         if isinstance(claim, Normalised):
             return super().claim(claim)
         return _marked(self._steps.judge(claim))
+
+    def reader(self) -> Reader:
+        judge = Judge(self.record, self.oracle, self.trials)
+        return EstimateReader(self.record, judge, lambda: self._steps.judge)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         fits = {"fit": lambda: self._fit(False), "regions": lambda: self._fit(True)}

@@ -19,7 +19,7 @@ from ..model.family import Family
 from ..model.formula import adopt
 from ..model.space import interval
 from ..model.vocabulary import suggestion
-from ..record.steps import Asymptotic, Claim, N, Normalised, Positive
+from ..record.steps import Asymptotic, Claim, Given, Hat, Line, N, Normalised, Over, Positive, Step
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..record.windows import (
     BEND,
@@ -34,6 +34,7 @@ from ..record.windows import (
 )
 from ..runtime import ModelError, NoSolutionError
 from .cases import counterexample
+from .lines import Meanings, Place, Reader, Result, claims_of, compared, given, integrated, plain
 from .mass import DIGITS, integral, masses
 from .oracle import AGREEMENT, Oracle
 from .simulation import DRAWS
@@ -247,6 +248,9 @@ class ParzenVerifier(Checker):
         digits = NUMERICAL if claim.value.is_Float else AGREEMENT
         return truth.judged(claim.name, claim.value, self.seed, digits)
 
+    def reader(self) -> Reader:
+        return _Reader(self.record, lambda: self.truth, self.seed)
+
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         found = {
             "constants": self._constants,
@@ -365,6 +369,64 @@ class ParzenVerifier(Checker):
                 variance,
                 7 * variance * (2.5 / REPEATS) ** 0.5,
             )
+
+
+class _Reader(Reader):
+    """A formula in the kernel's constants is the claimed one, at their values."""
+
+    record: Smoothing
+
+    def __init__(self, record: Smoothing, truth: Callable[[], Truth], seed: int) -> None:
+        super().__init__(record)
+        self._truth, self._seed = truth, seed
+        self._claimed = {each.name: each.value for each in claims_of(Asymptotic, *record.steps)}
+        self._constants = {s: self._claimed[s.name] for s in record.constants}
+
+    def places(self) -> Iterator[Place]:
+        truth = self._truth()
+        for point, u in zip(truth.points(self._seed), truth.cuts, strict=False):
+            at = truth.oracle.exact(point | {truth.u: u})
+
+            def value(e: Expr, at: Point = at) -> Any:
+                e = e.xreplace(self._constants)
+                e = integrated(
+                    e, self.record.family.density, lambda t: truth.mean(plain(t, [truth.u]))
+                )
+                return truth.oracle(plain(e, at), at)
+
+            def judge(claimed: Any, actual: Any, digits: float, at: Point = at) -> Verdict:
+                if not isinstance(claimed, str) and abs(claimed - actual) <= digits * abs(actual):
+                    return Verdict("checked")
+                return Verdict("refuted", "", counterexample(truth.oracle, (), at, claimed, actual))
+
+            yield Place(value, judge)
+
+    def meanings(self, step: Step) -> Meanings:
+        u, claimed = self.record.family.variable, self._claimed
+        window, across = given("phi", u), partial(Over, Symbol("integral"))
+        terms = {MEAN: u * window, SQUARE: u**2 * window, ROUGHNESS: window**2}
+        names = {"bias": "bias", "AMISE": "amise", "AMISE_min": "error", "efficiency": "efficiency"}
+        estimate = Given(Hat(Symbol("p")), sp.Tuple(Symbol("x")))
+        lefts = {Symbol(shown): name for shown, name in names.items()}
+        lefts |= {Hat(WIDTH): "h", given("Var", estimate): "variance"}
+        found = {left: claimed[name] for left, name in lefts.items() if name in claimed}
+        found |= {across(terms[symbol]): value for symbol, value in self._constants.items()}
+        return (
+            found | self._constants | {window: self.record.family.density, across(window): sp.S.One}
+        )
+
+    def line(self, step: Step, line: Line) -> Verdict | None:
+        if line.relation != "→":
+            return super().line(step, line)
+        grows = line.right == sp.oo
+        return compared(self.places(), line.left, self._claimed["consistency"]) if grows else None
+
+    def results(self) -> Iterator[Result]:
+        record = self.record
+        for name, e in (
+            {s.name: e for s, e in record.constants.items()} | {**record.results}
+        ).items():
+            yield name, e, self._claimed.get(name)
 
 
 def _within(what: str, got: Any, actual: Any, limit: Any) -> Verdict:

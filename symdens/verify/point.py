@@ -9,6 +9,8 @@ from ..record.estimation import Estimation
 from ..record.verdicts import Reference, Verdict, weakest
 from . import code, simulation
 from .cases import NO_MAXIMUM, Case, Trial, solved
+from .lines import Reader
+from .notation import EstimateReader
 from .steps import Judge
 from .whole import Verifier
 
@@ -34,6 +36,10 @@ class PointVerifier(Verifier):
             code.with_estimate(self.reference(case.trial), self.record, self.oracle, case)
             for case in self._solved[0]
         ]
+
+    def reader(self) -> Reader:
+        judge = Judge(self.record, self.oracle, self.trials)
+        return EstimateReader(self.record, judge, lambda: self.judge)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         return super().checks() | {"fit": self._fit, "recovery": self._recovery}

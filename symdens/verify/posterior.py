@@ -17,7 +17,10 @@ from ..runtime import NoSolutionError, SymdensError
 from . import calibration, code
 from .cases import Trial, counterexample, sampled
 from .integrals import COARSE, FINE, Value
+from .lines import Reader
+from .notation import PosteriorReader
 from .quantities import Refusal, Truth, fitted
+from .steps import Judge
 from .whole import Verifier
 
 NO_POSTERIOR = Verdict("undecided", "No test sample has a posterior.")
@@ -72,6 +75,9 @@ class PosteriorVerifier(Verifier):
             replace(self.reference(truth.trial), posterior=_expected(truth))
             for truth in self.truths
         ]
+
+    def reader(self) -> Reader:
+        return PosteriorReader(self.record, Judge(self.record, self.oracle, self.trials))
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         return super().checks() | {

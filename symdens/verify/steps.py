@@ -124,10 +124,15 @@ class Judge:
                     estimate[claim.unknown],
                     size,
                 )
+            zero = None
             if isinstance(claim, Stationary) and claim.unknown in case.smooth:
-                terms = [
-                    self.value(term, data, estimate) for term in sp.Add.make_args(claim.expression)
-                ]
+                zero = claim.expression
+            if isinstance(claim, Formula) and {*case.smooth} >= {*self._estimation.solutions} - {
+                *self._estimation.direct
+            }:
+                zero = claim.solves
+            if zero is not None:
+                terms = [self.value(term, data, estimate) for term in sp.Add.make_args(zero)]
                 yield data, estimate, sum(terms), oracle.c.zero, max(1, *map(abs, terms))
 
     def _or_text(self, e: Expr, data: Data, params: Values) -> Any:

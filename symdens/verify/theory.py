@@ -20,9 +20,12 @@ from ..record.theory import Key, Theory
 from ..record.verdicts import Reference, Verdict, weakest
 from ..runtime import ModelError, SymdensError
 from . import replicates
-from .cases import counterexample, floats, rounded_member
+from .cases import counterexample, floats, rounded_member, scattered
 from .cumulants import Cumulants
-from .oracle import AGREEMENT
+from .lines import Reader
+from .notation import TheoryReader
+from .oracle import AGREEMENT, Oracle
+from .steps import Judge
 from .whole import Checker
 
 SIZE = 7  # the N at which formulas are compared; no expansion is at stake there
@@ -112,6 +115,12 @@ class TheoryVerifier(Checker):
         if kind == "score":
             return truth.score(self.record.family.symbols[unknown], claim.value)
         return self.judged(self.record.keys[claim.name], claim.value)
+
+    def reader(self) -> Reader:
+        record = self.record
+        return TheoryReader(
+            record, Judge(record, Oracle(record.family), scattered(record, 5, self.seed))
+        )
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         record = self.record

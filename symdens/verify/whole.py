@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from time import monotonic
 from types import ModuleType
+from typing import Any
 
 from ..algebra.limit import attempt
 from ..model.space import members
 from ..record.estimation import Record
-from ..record.steps import Claim, Identity, Jeffreys, Moments, Normalised
+from ..record.steps import Claim, Identity, Jeffreys, Moments, Normalised, Step
 from ..record.verdicts import Reference, Verdict, Verification, weakest
 from ..runtime import ModelError, SymdensError
 from . import code, expectations, simulation
 from .cases import NO_SAMPLE, Trial, scattered
+from .lines import Reader
 from .oracle import Oracle
 from .steps import Judge
 
@@ -57,28 +59,43 @@ class Checker(ABC):
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         """The checks of the generated code, by name."""
 
-    def run(self, progress: Progress = lambda _: None) -> Verification:
+    def reader(self) -> Reader | None:
+        """What the notation of the lines means."""
+        return None
+
+    def run(self, progress: Progress = lambda _: None, fail_fast: bool = False) -> Verification:
         deadline, late = monotonic() + SECONDS, Verdict("undecided", f"No answer in {SECONDS} s.")
+        steps: dict[int, Verdict] = {}
+        others: dict[str, Verdict] = {}
+        reader = self.reader()
 
-        def within_time(label: str, work: Callable[[], Verdict]) -> Verdict:
-            progress(label)
+        def lines(reader: Reader) -> Verdict:
+            number, verdict = reader.judge_lines()
+            steps.update({number: verdict} if number else {})
+            return verdict
+
+        def claims(number: int, step: Step) -> Verdict:
+            return weakest([*map(self.claim, step.claims), steps.get(number, Verdict("proved"))])
+
+        def tasks() -> Iterator[tuple[dict[Any, Verdict], int | str, Callable[[], Verdict]]]:
+            if reader:
+                yield others, "lines", partial(lines, reader)
+                yield others, "results", reader.judge_results
+            for number, step in enumerate(self.record.steps, 1):
+                if step.claims:
+                    yield steps, number, partial(claims, number, step)
+            yield from ((others, *check) for check in self.checks().items())
+
+        for verdicts, key, work in tasks():
+            progress(f"step {key}" if verdicts is steps else str(key))
             try:
-                return (
-                    attempt(work, deadline - monotonic(), late) if monotonic() < deadline else late
-                )
+                left = deadline - monotonic()
+                verdicts[key] = attempt(work, left, late) if left > 0 else late
             except SymdensError as error:
-                return Verdict("undecided", str(error))
-
-        steps = {
-            number: within_time(
-                f"step {number}", partial(lambda s: weakest(map(self.claim, s.claims)), step)
-            )
-            for number, step in enumerate(self.record.steps, 1)
-            if step.claims
-        }
-        return Verification(
-            steps, {name: within_time(name, work) for name, work in self.checks().items()}
-        )
+                verdicts[key] = Verdict("undecided", str(error))
+            if fail_fast and not verdicts[key].ok:
+                break
+        return Verification(dict(sorted(steps.items())), others)
 
 
 class Verifier(Checker):

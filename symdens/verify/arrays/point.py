@@ -17,6 +17,8 @@ from ...record.verdicts import Reference, Verdict
 from .. import simulation
 from ..cases import NO_MAXIMUM
 from ..claims import ENOUGH, consequence, read_estimate
+from ..lines import Reader
+from ..notation import EstimateReader
 from .cases import Case, draws, given, members, scattered, solve, solved
 from .oracle import ArrayOracle
 from .steps import Judge
@@ -68,6 +70,10 @@ class PointVerifier(ArrayVerifier):
             stderr=stderr,
             loglik=float(oracle.plain.height(case.data, case.estimate)),
         )
+
+    def reader(self) -> Reader:
+        judge = Judge(self.record, self.oracle, self.trials)
+        return EstimateReader(self.record, judge, lambda: self.judge)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         return super().checks() | {"fit": self._fit, "recovery": self._recovery}

@@ -25,6 +25,8 @@ from ...record.steps import Bayes, Claim, Quantity
 from ...record.verdicts import Reference, Verdict, weakest
 from ...runtime import NoSolutionError
 from ..claims import require_shape
+from ..lines import Reader
+from ..notation import PosteriorReader
 from ..oracle import Data
 from ..posterior_claims import NO_FORMULA, read_result
 from ..simulation import FALSE_ALARM
@@ -170,6 +172,9 @@ class PosteriorVerifier(ArrayVerifier):
                 )
             found.append(replace(self.reference(truth.trial), posterior=tuple(entries)))
         return found
+
+    def reader(self) -> Reader:
+        return PosteriorReader(self.record, self.judge)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         return super().checks() | {

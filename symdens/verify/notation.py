@@ -1,0 +1,273 @@
+"""What the lines of a derivation from a sample mean: of an estimate, a posterior or the theory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from math import prod
+from typing import Any
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from ..record.estimation import Estimation, Record
+from ..record.inference import Inference
+from ..record.steps import (
+    Asymptotic,
+    Bayes,
+    Formula,
+    Given,
+    Hat,
+    Limit,
+    Line,
+    LogLikelihood,
+    LogPosterior,
+    Moments,
+    N,
+    Over,
+    Quantity,
+    Rule,
+    Score,
+    Slope,
+    Stationary,
+    Step,
+    Sub,
+    Survival,
+)
+from ..record.theory import Theory
+from ..record.verdicts import Verdict
+from .cases import counterexample
+from .lines import Meanings, Place, Reader, Result, claims_of, compared, density_of, given, plain
+from .oracle import Data, Values
+
+SAMPLE, LOGLIK = Symbol("X"), Symbol("ℓ")
+_TOTALS: dict[str, Callable[[list[Any]], Any]] = {
+    "sum": sum,
+    "product": prod,
+    "mean": lambda terms: sum(terms) / len(terms),
+}
+
+
+class SampleReader(Reader):
+    """`judge`, of numbers or of arrays, has the samples; `solved` gives one that has estimates."""
+
+    def __init__(self, record: Record, judge: Any, solved: Callable[[], Any] | None = None) -> None:
+        super().__init__(record)
+        self.judge, self._solved = judge, solved
+        self._updates = record.updates if isinstance(record, Inference) else {}
+
+    def _value(self, data: Data, params: Values, e: Expr) -> Any:
+        x, named = self.record.family.variable, (each.symbol for each in self.record.statistics)
+        symbols = {x, N, *params, *named, *self._updates}
+        totals = {x: data[0]}
+        for over in e.atoms(Over):
+            if total := _TOTALS.get(over.args[0].name):
+                term, e = plain(over.args[1], symbols), e.xreplace({over: (name := sp.Dummy())})
+                totals[name] = total([self.judge.value(term, data, params | {x: v}) for v in data])
+        return self.judge.value(plain(e, {*symbols, *totals}), data, params | totals)
+
+    def _place(self, data: Data, params: Values) -> Place:
+        oracle = self.judge.oracle
+        show = getattr(oracle, "counterexample", partial(counterexample, oracle))
+
+        def judge(claimed: Any, actual: Any, _: float) -> Verdict:
+            if isinstance(claimed, str) or not oracle.agree(claimed, actual, 1e-20):
+                return Verdict("refuted", "", show(data, params, claimed, actual))
+            return Verdict("checked")
+
+        return Place(partial(self._value, data, params), judge)
+
+    @cached_property
+    def _places(self) -> list[Place]:
+        """Where the density is minute, a formula such as 1 + erf(z) has no digits left."""
+        height = self.judge.oracle.plain.height
+        sound = (p for p in self.judge.points if min(height([x], p[1]) for x in p[0]) > -60)
+        return [self._place(*point) for point, _ in zip(sound, range(3), strict=False)]
+
+    def places(self) -> Iterator[Place]:
+        yield from self._places
+
+    @cached_property
+    def _throughout(self) -> Meanings:
+        record, steps = self.record, self.record.steps
+        x, held = record.family.variable, record.unknowns if record.prior else ()
+        found = {given("p", x, *held): record.family.density, Symbol("const"): sp.S.Zero}
+        found |= {given("S", x): each.formula for each in claims_of(Survival, *steps)}
+        for each in claims_of(LogLikelihood, *steps):
+            found |= {LOGLIK: each.mean, given("p", SAMPLE, *held): sp.exp(N * each.mean)}
+        for factor in record.prior.factors if record.prior else ():
+            own = [record.family.symbols[name] for name in factor.supports]
+            others = (u for u in record.unknowns if u not in own and u.name in factor.params)
+            found[given("p", own, *others)] = factor.density
+        return found
+
+    def meanings(self, step: Step) -> Meanings:
+        record, found = self.record, dict(self._throughout)
+        x, name = record.family.variable, Symbol("J") if record.prior else LOGLIK
+        for claim in step.claims:
+            match claim:
+                case LogPosterior(mean):
+                    found |= {name: mean, sp.log(given("p", record.unknowns, SAMPLE)): N * mean}
+                case Score(unknown, mean):
+                    found[Slope(name, unknown)] = mean
+                case Rule(of, by, value):
+                    found[Slope(of, by)] = value
+                case Formula(unknown, value):
+                    found[Hat(unknown)] = value
+                case Moments(mean, variance):
+                    found[given("E", x, *record.unknowns)] = mean
+                    found[given("Var", x, *record.unknowns)] = variance
+        return found
+
+    def line(self, step: Step, line: Line) -> Verdict | None:
+        if line.relation in "≤≥":
+            return self._bound(
+                line.left - line.right if line.relation == "≥" else -line.left + line.right
+            )
+        return super().line(step, line)
+
+    def _bound(self, gap: Expr) -> Verdict | None:
+        """An inequality says that the support holds an extreme, or gives a posterior's range."""
+        record, support = self.record, self.record.family.support
+        if record.family.has_arrays:
+            return None
+        x = record.family.variable
+        ends = {each.kind: each.symbol for each in record.statistics if each.term == x}
+        extremes = [ends[kind] for kind in ("min", "max") if kind in ends]
+        right = [rule.at(extreme) for rule in support.rules for extreme in extremes]
+        right += [ends["min"] - support.lo] if "min" in ends and support.lo.free_symbols else []
+        right += [support.hi - ends["max"]] if "max" in ends and support.hi.free_symbols else []
+        for symbol, value in self._updates.items():
+            right += [u - symbol for u in record.unknowns if value.has(sp.Max, ends.get("max", x))]
+            right += [symbol - u for u in record.unknowns if value.has(sp.Min, ends.get("min", x))]
+        if gap in right:
+            return Verdict("checked")
+        verdicts = [v for e in right if (v := compared(self.places(), gap, e)) is not None]
+        return max(verdicts, key=bool, default=None)
+
+
+class EstimateReader(SampleReader):
+    record: Estimation
+
+    def meanings(self, step: Step) -> Meanings:
+        record, found = self.record, super().meanings(step)
+        limits = zip(record.unknowns, claims_of(Limit, step), strict=False)
+        found |= {Hat(u): each.value for u, each in limits}
+        if not (step.claims or record.family.has_arrays):
+            density, log_p = record.family.density, sp.log(given("p", record.family.variable))
+            asked = (
+                u for u in record.unknowns if any(e.left == Slope(log_p, u) for e in step.lines)
+            )
+            found |= {Slope(log_p, u): sp.diff(density, u) / density for u in asked}
+        return found
+
+    def line(self, step: Step, line: Line) -> Verdict | None:
+        zeros = [each.solves for each in claims_of(Formula, step)]
+        zeros += [each.expression for each in claims_of(Stationary, step)]
+        if not zeros or line.relation != "=" or line.left.has(Hat):
+            return super().line(step, line)
+        if line.right == 0 and line.left in zeros:
+            return Verdict("checked")
+        return (
+            compared(self._estimates(), line.left + 1, line.right + 1)
+            if line.left.is_commutative
+            else None
+        )
+
+    def _estimates(self) -> Iterator[Place]:
+        """Where each score is 0."""
+        free = set(self.record.unknowns) - set(self.record.direct)
+        for case in self._solved().cases if self._solved else ():
+            if free <= set(getattr(case, "smooth", free)):
+                yield self._place(case.data, case.estimate)
+
+    def results(self) -> Iterator[Result]:
+        record, steps = self.record, self.record.steps
+        claimed = {u: u for u in record.equations}
+        claimed |= {each.unknown: each.value for each in claims_of(Formula, *steps)}
+        for unknown, e in record.results.items():
+            yield unknown.name, e, claimed.get(unknown)
+        for step in steps:
+            for u, limit in zip(record.unknowns, claims_of(Limit, step), strict=False):
+                yield f"{u}, before its limit", limit.formula, claimed.get(u)
+        for each in claims_of(Stationary, *steps):
+            e = each.expression if record.family.has_arrays else each.slope
+            yield f"the equation for {each.unknown}", record.equations[each.unknown], e
+
+
+class PosteriorReader(SampleReader):
+    record: Inference
+
+    @cached_property
+    def _factors(self) -> Meanings:
+        """The posterior is shown as a product of conditionals: each is the whole over the rest."""
+        shown: Meanings = {}
+        for step in self.record.steps:
+            lefts = (each for each in step.lines if isinstance(each.left, Given))
+            shown |= {each.left: each.right for each in lefts if each.left.args[-1] == SAMPLE}
+            for claim in claims_of(Bayes, step):
+                if len(shown) < len(self.record.unknowns):
+                    return {}
+                if sp.Mul(*shown.values()) == claim.density:
+                    return shown
+                return {k: e * claim.density / sp.Mul(*shown.values()) for k, e in shown.items()}
+        return {}
+
+    def meanings(self, step: Step) -> Meanings:
+        record, found = self.record, super().meanings(step) | self._factors
+        if len(record.unknowns) == 1:
+            found |= {
+                given("p", record.unknowns, SAMPLE): e.density
+                for e in claims_of(Bayes, *record.steps)
+            }
+        for each in claims_of(Quantity, step):
+            subject, _, what = each.kind.partition(".")
+            of = record.family.variable if subject == "predictive" else each.unknown
+            operators = {"density": ["p"], "mean": ["E"], "variance": ["Var", "Cov"]}.get(what, [])
+            found |= {given(o, of, SAMPLE): each.value for o in operators if of is not None}
+            if not what:
+                mass = Symbol("mass") if subject == "log_mass" else given("p", SAMPLE)
+                found[sp.log(mass)] = each.value
+        return found
+
+    def results(self) -> Iterator[Result]:
+        """The results are the claims themselves. Left are the families that it names."""
+        record = self.record
+        for key, named in {} if record.family.has_arrays else record.named.items():
+            subject, dot, unknown = key.partition(".")
+            if (
+                each := record.quantities.get(f"{subject}.density{dot}{unknown}")
+            ) and not named.truncated:
+                yield key, density_of(named, *record.variables(each)), each.value
+
+
+class TheoryReader(SampleReader):
+    record: Theory
+
+    def _claimed(self, *steps: Step) -> Iterable[tuple[str, tuple[Symbol, ...], Expr]]:
+        for claim in claims_of(Asymptotic, *steps):
+            kind, *by = claim.name.split(".")
+            yield kind, tuple(self.record.family.symbols[name] for name in by), claim.value
+
+    def meanings(self, step: Step) -> Meanings:
+        record, found = self.record, super().meanings(step)
+        found |= {Hat(u): e for u, e in record.estimation.results.items()}
+        for kind, by, value in self._claimed(step):
+            if letter := {"score": "s", "fisher": "I"}.get(kind):
+                several = len(record.unknowns) > 1
+                found[Sub(Symbol(letter), *by) if several else Symbol(letter)] = value
+            elif kind == "covariance":
+                pair = [Hat(u) for u in dict.fromkeys(by)]
+                found[given("Cov" if pair[1:] else "Var", pair)] = value
+            else:
+                found[given("E", Hat(by[0]))] = by[0] + value
+        return found
+
+    def results(self) -> Iterator[Result]:
+        claimed = {(kind, frozenset(by)): e for kind, by, e in self._claimed(*self.record.steps)}
+        for (kind, by), e in self.record.formulas.items():
+            key = "covariance" if kind == "bound" else kind, frozenset(by)
+            yield ".".join([kind, *map(str, by)]), e, claimed.get(key)
+        own = {each.symbol: each.term for each in self.record.estimation.statistics}
+        for each in (each for each in self.record.statistics if each.symbol in own):
+            yield each.symbol.name, each.term, own[each.symbol]
