@@ -266,7 +266,15 @@ def calls(d):
         if method != "posterior":
             return fit.params, fit.cov, fit.loglik
         new, marginals = fit.predictive, [law(fit.marginal(name)) for name in fit.mean]
-        return fit.mean, fit.variance, fit.log_evidence, marginals, new.logpdf(points), new.mean()
+        return (
+            fit.mean,
+            fit.variance,
+            fit.log_evidence,
+            marginals,
+            new.logpdf(points),
+            new.mean(),
+            new.var(),
+        )
 
     yield from (partial(summary, data * unit) for unit in (1, 1e150))
     if method == "theory":

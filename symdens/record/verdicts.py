@@ -94,6 +94,7 @@ class Reference:
     score: Mapping[str, Any]
     estimate: Mapping[str, Any] = field(default_factory=dict)
     stderr: Mapping[str, Any] = field(default_factory=dict)  # only where the maximum is smooth
+    cov: Mapping[tuple[str, str], float] = field(default_factory=dict)  # off the diagonal
     loglik: float = 0.0  # at the estimate
     entropy: float = 0.0  # of a maximum-entropy density
     posterior: tuple[tuple[str, str, Any, float], ...] = ()  # what, of which, where, its value

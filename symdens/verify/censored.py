@@ -24,6 +24,7 @@ from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import NoSolutionError
 from . import claims, simulation
 from .cases import NO_MAXIMUM, Trial, floats, sampled
+from .code import covariance
 from .lines import Reader
 from .mass import masses
 from .notation import EstimateReader
@@ -202,11 +203,15 @@ class CensoredVerifier(Verifier):
             bends = zip(integrals(a, b), mass, ratios[a], ratios[b], strict=True)
             hessian[i, j] += c.fdot(counts, (bend / m - r * s for bend, m, r, s in bends))
             hessian[j, i] = hessian[i, j]
-        cov = -(hessian**-1)
+        cov, formulas = -(hessian**-1), not (self.record.plain or "truncated" in options)
+        digits = 1e-7 if formulas else 1e-6  # of the errors, which else come from quadrature
         for i, (u, step) in enumerate(zip(smooth, cov * c.matrix(gradient), strict=True)):
             error, value = c.sqrt(abs(cov[i, i])), fit.params[u.name]
             yield u.name, value, value + step, 1e-9 * max(abs(value), error)
-            yield f"the standard error of {u}", fit.stderr[u.name], error, 1e-6 * error
+            yield f"the standard error of {u}", fit.stderr[u.name], error, digits * error
+            for j, other in enumerate(smooth[:i]):
+                got, size = covariance(fit, u.name, other.name), error * c.sqrt(abs(cov[j, j]))
+                yield f"the covariance of {u} and {other}", got, cov[i, j], 2 * digits * size
 
     def _recovery(self) -> Verdict:
         """Each draw is censored at an earlier one, which is independent of it."""

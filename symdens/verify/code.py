@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ..model.space import kinks
+from ..model.domain import Domain
+from ..model.space import Member, kinks, members
 from ..record.estimation import Estimation, Record
-from ..record.verdicts import Counterexample, Reference, Verdict
-from ..runtime import NoSolutionError
+from ..record.verdicts import Counterexample, Reference, Verdict, weakest
+from ..runtime import Fit, Interval, NoSolutionError
+from ..runtime.arithmetic import FLOAT
 from .cases import NO_SAMPLE, Case, Trial, counterexample, floats
 from .oracle import DIGITS, Oracle
 
@@ -38,13 +41,17 @@ def with_estimate(expected: Reference, record: Estimation, oracle: Oracle, case:
     """And what its fit has to."""
     stderr, rough, prior = {}, set(record.unknowns) - set(case.smooth), record.prior
     on_kink = kinks(record.family.density) and (rough or prior)
+    pairs = {}
     if case.smooth and not (on_kink or (rough and prior and kinks(prior.density))):
         cov = -(oracle.hessian(case.data, case.estimate, case.smooth) ** -1)
         stderr = {u: oracle.c.sqrt(abs(cov[i, i])) for i, u in enumerate(case.smooth)}
+        for (i, a), (j, b) in combinations(enumerate(case.smooth), 2):
+            pairs[a.name, b.name] = float(cov[i, j])
     return replace(
         expected,
         estimate=floats({u: case.estimate[u] for u in record.unknowns}),
         stderr=floats(stderr),
+        cov=pairs,
         loglik=float(oracle.plain.height(case.data, case.estimate)),
     )
 
@@ -60,6 +67,46 @@ def of_posterior(posterior: Any, what: str, name: str, at: float) -> float:
     return float(
         posterior.log_evidence if what == "log_evidence" else getattr(posterior, what)[name]
     )
+
+
+def covariance(fit: Fit, *names: str) -> float:
+    return float(fit.cov[tuple(map(list(fit.params).index, names))])
+
+
+def called(module: ModuleType, formula: Any, member: Member) -> Any:
+    """One of a module's own formulas, at a member of the family."""
+    values, parameters = floats(member), getattr(module.MODEL, "parameters", ())
+    return FLOAT.call(formula, {each.name: values.get(each.label) for each in parameters})
+
+
+def near(what: str, member: Member, got: float, want: Any, share: float) -> Verdict:
+    if got == want or abs(got - want) <= share * abs(want) < np.inf:
+        return Verdict("checked")
+    given = {name: repr(value) for name, value in floats(member).items()}
+    found = Counterexample((), given, repr(float(got)), repr(float(want)))
+    return Verdict("refuted", f"That is {what}.", found)
+
+
+def ranges(record: Record, module: ModuleType, seed: int) -> Verdict:
+    """The code's support and domains end where the family's do. No sample comes that near."""
+    family, model = record.family, module.MODEL
+    member = next(members(family, seed))
+
+    def same(what: str, own: Interval, right: Domain) -> Verdict:
+        ends = (own.lo, right.lo), (own.hi, right.hi)
+        return weakest(near(f"an end of {what}", member, a, float(b), 1e-11) for a, b in ends)
+
+    verdicts = [
+        same("the support", called(module, model.support, member), family.support.subs(member))
+    ]
+    # A prior may narrow a domain, and the code may have it either way.
+    both = [family, record.prior.likelihood] if record.prior else [family]
+    for each in getattr(model, "parameters", ()):
+        stated = [one.params[each.label] for one in both if each.label in one.params]
+        if stated and not any(domain.free_symbols for domain in stated):
+            what = f"the domain of {each.label}"
+            verdicts.append(max((same(what, each.domain, domain) for domain in stated), key=bool))
+    return weakest(verdicts)
 
 
 def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, Any, Any, Any]]:
@@ -91,6 +138,9 @@ def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, 
         )
     for name, want in expected.stderr.items():
         yield "fit", f"the standard error of {name}", fit.stderr[name], want, 1e-7 * np.abs(want)
+    for (a, b), want in expected.cov.items():
+        size = expected.stderr[a] * expected.stderr[b]
+        yield "fit", f"the covariance of {a} and {b}", covariance(fit, a, b), want, 2e-7 * size
     yield (
         "fit",
         "the log-likelihood",

@@ -23,6 +23,7 @@ from ..record.entropy import Maxent
 from ..record.steps import Claim, Maximum, Meets, Over, Partition, Slope, Step, Variation
 from ..record.verdicts import Reference, Verdict, weakest
 from ..runtime import ModelError, SymdensError
+from ..runtime.arithmetic import FLOAT
 from .cases import counterexample, floats
 from .lines import (
     Meanings,
@@ -216,7 +217,23 @@ class MaxentVerifier(Checker):
         return _Reader(self.record, lambda: self.trials)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
-        return {"fit": lambda: self._each(_code), "rvs": lambda: self._each(self._draws)}
+        return {
+            "fit": lambda: self._each(lambda trial: [*_code(trial), *self._features(trial)]),
+            "rvs": lambda: self._each(self._draws),
+        }
+
+    def _features(self, trial: Trial) -> Iterator[Verdict]:
+        """What a fit to data averages, which a closed form for given means never calls."""
+        model, oracle = self.module.MODEL, trial.oracle
+        values = {
+            each.name: float(trial.point[self.record.family.symbols[each.label]])
+            for each in model.parameters
+        }
+        for x in trial.cuts:
+            found = FLOAT.call(model.features, values | {model.variable: np.float64(x)})
+            for each, got in zip(self.record.problem.each, found, strict=True):
+                actual = oracle(each.feature, trial.at(x))
+                yield trial.compare(f"{each.feature} at {x:.6g}", float(got), actual, digits=SOLVED)
 
     def _draws(self, trial: Trial) -> Iterator[Verdict]:
         """The features' means over draws are the stated ones, within seven standard errors."""
@@ -327,6 +344,8 @@ def _code(trial: Trial) -> Iterator[Verdict]:
     """The generated distribution, against the density whose constraints quadrature has checked."""
     fitted, oracle = trial.fitted, trial.oracle
     yield from trial.constraints()
+    for symbol, got in zip(trial.record.unknowns, fitted.multipliers, strict=True):
+        yield trial.compare(symbol.name, got, trial.point[symbol], digits=SOLVED)
     below, error = trial.below
     for x, mass in zip(trial.marks, below, strict=False):
         level = oracle.logpdf(oracle.c.convert(x), trial.point)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from ..algebra.evaluate import Undefined
 from ..record.inference import Inference
-from ..record.steps import Claim, Quantity
+from ..record.steps import Claim, Moments, Quantity
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import NoSolutionError, SymdensError
 from . import calibration, code
 from .cases import Trial, counterexample, sampled
 from .integrals import COARSE, FINE, Value
-from .lines import Reader
+from .lines import Reader, claims_of
 from .notation import PosteriorReader
 from .quantities import Refusal, Truth, fitted
 from .steps import Judge
@@ -117,12 +118,24 @@ class PosteriorVerifier(Verifier):
                     shown = {key: repr(value) for key, value in given.items()}
                     found = Counterexample(tuple(map(repr, data)), shown, repr(got), repr(want))
                     return Verdict("refuted", f"That is the {what} of {name or 'the data'}.", found)
+        if not (moments := weakest([Verdict("checked"), *self._own_moments()])).ok:
+            return moments
         enough = self.references and all(len(each.posterior) > 1 for each in self.references[:1])
         return (
             Verdict("checked")
             if enough
             else Verdict("undecided", "Quadrature gave too few values to compare with.")
         )
+
+    def _own_moments(self) -> Iterator[Verdict]:
+        """The code's moments of one observation, which it averages, are those of the step."""
+        formula, oracle = self.module.MODEL.moments, self.oracle
+        for claim in claims_of(Moments, *self.record.steps) if formula else ():
+            right = {"mean": claim.mean, "variance": claim.variance, "log_mean": sp.log(claim.mean)}
+            for member in (trial.member for trial in self.samples):
+                for name, got in code.called(self.module, formula, member).items():
+                    want = oracle(right[name], oracle.exact(member))
+                    yield code.near(f"the {name} of one observation", member, got, want, TOLERANCE)
 
     def _update(self) -> Verdict:
         """In two parts, or after no data, the sample gives what it gives at once."""

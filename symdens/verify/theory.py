@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import chain, islice
+from math import nan
 from types import ModuleType
 from typing import Any
 
@@ -142,9 +143,26 @@ class TheoryVerifier(Checker):
                 places = tuple(map(record.unknowns.index, key[1]))
                 value = got[key[1][0].name] if isinstance(got, dict) else got[places]
                 verdicts.append(self._against(truth, key, value, NUMERICAL))
+            verdicts += self._few(truth) if kind == "exact_bias" else []
             if (verdict := weakest(verdicts)).status != "undecided":
                 break
         return verdict
+
+    def _few(self, truth: Cumulants) -> Iterator[Verdict]:
+        """An exact bias holds from the least N at which it exists."""
+        for n in range(1, SIZE):
+            right = {key[1][0].name: truth.result(key, n) for key in self._keys("exact_bias")}
+            if all(right.values()):
+                try:
+                    got = self.module.exact_bias(n, **floats(truth.member))
+                except SymdensError:
+                    got = dict.fromkeys(right, nan)
+                for name, found in right.items():
+                    if found and not abs(got[name] - found[0]) <= NUMERICAL * found[2]:
+                        at = truth.member | {N: n}
+                        yield Verdict(
+                            "refuted", "", counterexample(truth.oracle, (), at, got[name], found[0])
+                        )
 
     def _keys(self, kind: str) -> list[Key]:
         keys = self.record.keys.values()

@@ -84,6 +84,8 @@ class Checker(ABC):
             for number, step in enumerate(self.record.steps, 1):
                 if step.claims:
                     yield steps, number, partial(claims, number, step)
+            if not self.record.family.has_arrays:
+                yield others, "domains", partial(code.ranges, self.record, self.module, self.seed)
             yield from ((others, *check) for check in self.checks().items())
 
         for verdicts, key, work in tasks():
