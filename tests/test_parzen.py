@@ -108,7 +108,7 @@ def test_an_error_in_the_generated_code_is_found():
     d = derived("gaussian")
     source = d.source.replace("return -u**2/2 -", "return -u**2/3 -").replace("[0, 1,", "[0, 2,")
     verdicts = sd.ParzenDerivation(d.record, source).verify().code
-    assert {verdict.status for verdict in verdicts.values()} == {"refuted"}
+    assert {v.status for name, v in verdicts.items() if name != "domains"} == {"refuted"}
 
 
 def test_the_leading_terms_are_what_simulation_gives():

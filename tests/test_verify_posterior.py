@@ -17,7 +17,9 @@ def waits():
 
 
 def refuted(derivation):
-    return {name for name, v in derivation.verify().verdicts.items() if v.status == "refuted"}
+    """The steps and the code. An error in a claim alone also sets it against its line."""
+    found = derivation.verify()
+    return {name for name, v in found.verdicts.items() if v.status == "refuted"} - {*found.shown}
 
 
 @pytest.mark.parametrize(

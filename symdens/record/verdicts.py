@@ -57,16 +57,19 @@ def weakest(verdicts: Iterable[Verdict]) -> Verdict:
 
 @dataclass(frozen=True)
 class Verification:
-    """A verdict for each step that claims something, by its number, and for the generated code."""
+    """A verdict for each step that claims something, by its number, and for the generated code.
+
+    `shown` has one for the lines of all steps, and one for the results.
+    """
 
     steps: Mapping[int, Verdict]
     code: Mapping[str, Verdict] = field(default_factory=dict)
+    shown: Mapping[str, Verdict] = field(default_factory=dict)
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
-        return {f"step {number}": verdict for number, verdict in self.steps.items()} | dict(
-            self.code
-        )
+        steps = {f"step {number}": verdict for number, verdict in self.steps.items()}
+        return {**steps, **self.shown, **self.code}
 
     @property
     def ok(self) -> bool:

@@ -66,6 +66,7 @@ class Checker(ABC):
     def run(self, progress: Progress = lambda _: None, fail_fast: bool = False) -> Verification:
         deadline, late = monotonic() + SECONDS, Verdict("undecided", f"No answer in {SECONDS} s.")
         steps: dict[int, Verdict] = {}
+        shown: dict[str, Verdict] = {}
         others: dict[str, Verdict] = {}
         reader = self.reader()
 
@@ -79,8 +80,8 @@ class Checker(ABC):
 
         def tasks() -> Iterator[tuple[dict[Any, Verdict], int | str, Callable[[], Verdict]]]:
             if reader:
-                yield others, "lines", partial(lines, reader)
-                yield others, "results", reader.judge_results
+                yield shown, "lines", partial(lines, reader)
+                yield shown, "results", reader.judge_results
             for number, step in enumerate(self.record.steps, 1):
                 if step.claims:
                     yield steps, number, partial(claims, number, step)
@@ -97,7 +98,7 @@ class Checker(ABC):
                 verdicts[key] = Verdict("undecided", str(error))
             if fail_fast and not verdicts[key].ok:
                 break
-        return Verification(dict(sorted(steps.items())), others)
+        return Verification(dict(sorted(steps.items())), others, shown)
 
 
 class Verifier(Checker):
