@@ -1,6 +1,6 @@
 """Plant errors in derivations, and count those that `verify` lets pass.
 
-    python benchmarks/mutations.py [--mutants 8] [--seed 0] [--seeds 100] [method ...]
+    python benchmarks/mutations.py [--mutants 10] [--seed 0] [--seeds 100] [method ...]
 
 A mutant counts only if it changes an answer, which is decided here with nothing of the checker:
 a formula by SymPy's value at seeded points, and a module by its outputs for seeded inputs.
@@ -329,7 +329,7 @@ def planted(d, place, count, seed=0):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="*", help="parts of names; all methods if there is none")
-    parser.add_argument("--mutants", type=int, default=8, help="for each method and place")
+    parser.add_argument("--mutants", type=int, default=10, help="for each method and place")
     parser.add_argument("--places", nargs="+", default=PLACES, choices=PLACES)
     parser.add_argument("--seed", type=int, default=0, help="of the mutants")
     parser.add_argument("--seeds", type=int, default=100, help="for false alarms")

@@ -61,6 +61,7 @@ def test_a_wrong_line_refutes_its_step_and_can_end_the_verification():
     [
         ("map", "Interval(0, inf)", "Interval(1e-6, inf)", "domains", "an end of the domain"),
         ("map", 'Interval(0, inf, "[)")', 'Interval(1e-6, inf, "[)")', "domains", "the support"),
+        ("map", "power=-1", "power=1", "domains", "a change of units"),
         ("ml, iteration", "[-1/beta,", "[1/beta,", "fit", "the covariance of alpha and beta"),
         ("censored", "[[mean_event", "[[1.000001*mean_event", "fit", "the standard error"),
         ("theory", "N > 1", "N > 2", "exact_bias", "N = 2"),

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from ..algebra.evaluate import Undefined
 from ..model.domain import Domain
 from ..model.space import Member, kinks, members
 from ..record.estimation import Estimation, Record
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import Fit, Interval, NoSolutionError
 from ..runtime.arithmetic import FLOAT
-from .cases import NO_SAMPLE, Case, Trial, counterexample, floats
+from .cases import NO_SAMPLE, Case, Trial, counterexample, floats, scattered
 from .oracle import DIGITS, Oracle
 
 FUNCTIONS = ("logpdf", "loglik", "score", "fit")
@@ -106,7 +107,26 @@ def ranges(record: Record, module: ModuleType, seed: int) -> Verdict:
         if stated and not any(domain.free_symbols for domain in stated):
             what = f"the domain of {each.label}"
             verdicts.append(max((same(what, each.domain, domain) for domain in stated), key=bool))
-    return weakest(verdicts)
+    return weakest(
+        [*verdicts, *(_units(record, model, seed) if hasattr(model, "scalable") else ())]
+    )
+
+
+def _units(record: Record, model: Any, seed: int) -> Iterator[Verdict]:
+    """The parameters follow a change of units as the code says, which fits in other units."""
+    oracle = Oracle(record.family)
+    own = {record.family.symbols[each.label]: each for each in model.parameters}
+    scale, shift = 2 if model.scalable else 1, any(each.shifts for each in own.values())
+    for trial in scattered(record, 5, seed):
+        member, x = oracle.exact(trial.member), oracle.c.convert(trial.data[0])
+        moved = {s: member[s] * scale**each.power + each.shifts for s, each in own.items()}
+        if (level := oracle.height([x], member)) > -60:
+            try:
+                got = oracle.c.exp(oracle.logpdf(scale * x + shift, member | moved)) * scale
+            except Undefined:
+                got = np.nan
+            what = "the density after a change of units"
+            yield near(what, trial.member, got, oracle.c.exp(level), 1e-10)
 
 
 def _pairs(module: ModuleType, expected: Reference) -> Iterator[tuple[str, str, Any, Any, Any]]:

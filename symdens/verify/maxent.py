@@ -20,7 +20,7 @@ from ..model.formula import adopt
 from ..model.space import Member, draw, members, signs_of
 from ..model.vocabulary import suggestion
 from ..record.entropy import Maxent
-from ..record.steps import Claim, Maximum, Meets, Over, Partition, Slope, Step, Variation
+from ..record.steps import Claim, Line, Maximum, Meets, Over, Partition, Slope, Step, Variation
 from ..record.verdicts import Reference, Verdict, weakest
 from ..runtime import ModelError, SymdensError
 from ..runtime.arithmetic import FLOAT
@@ -32,6 +32,7 @@ from .lines import (
     Result,
     Unread,
     claims_of,
+    compared,
     density_of,
     given,
     integrated,
@@ -298,12 +299,17 @@ class _Reader(Reader):
                 for e in (1, *(c.feature for c in problem.each))
             }
             found[Symbol("H_L")] = entropy + sp.Add(*problem.multipliers)
-        for claim in step.claims:
-            if isinstance(claim, Variation):
-                found[Slope(Symbol("H_L"), p)] = claim.slope.xreplace({claim.height: density})
-            if isinstance(claim, Partition):
-                found[sp.log(Symbol("Z"))] = claim.log_mass
-        return found
+        return found | {sp.log(Symbol("Z")): c.log_mass for c in claims_of(Partition, step)}
+
+    def line(self, step: Step, line: Line) -> Verdict | None:
+        p, other = given("p", self.record.family.variable), 2 * self.record.family.density
+        for claim in claims_of(Variation, step):
+            if line.left == Slope(Symbol("H_L"), p):  # which is 0 at the solution
+                sides = (
+                    e.xreplace({p: other, claim.height: other}) for e in (line.right, claim.slope)
+                )
+                return compared(self.places(), *sides)
+        return super().line(step, line)
 
     def results(self) -> Iterator[Result]:
         record, solved = self.record, self.record.solved

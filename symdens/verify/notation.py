@@ -91,7 +91,7 @@ class SampleReader(Reader):
     def _throughout(self) -> Meanings:
         record, steps = self.record, self.record.steps
         x, held = record.family.variable, record.unknowns if record.prior else ()
-        found = {given("p", x, *held): record.family.density, Symbol("const"): sp.S.Zero}
+        found = {given("p", x, *held): record.family.density, Symbol("const"): sp.S.One}
         found |= {given("S", x): each.formula for each in claims_of(Survival, *steps)}
         for each in claims_of(LogLikelihood, *steps):
             found |= {LOGLIK: each.mean, given("p", SAMPLE, *held): sp.exp(N * each.mean)}
@@ -107,7 +107,7 @@ class SampleReader(Reader):
         for claim in step.claims:
             match claim:
                 case LogPosterior(mean):
-                    found |= {name: mean, sp.log(given("p", record.unknowns, SAMPLE)): N * mean}
+                    found |= {name: mean, sp.log(given("p", record.unknowns, SAMPLE)): N * mean + 1}
                 case Score(unknown, mean):
                     found[Slope(name, unknown)] = mean
                 case Rule(of, by, value):
@@ -201,25 +201,22 @@ class PosteriorReader(SampleReader):
     @cached_property
     def _factors(self) -> Meanings:
         """The posterior is shown as a product of conditionals: each is the whole over the rest."""
-        shown: Meanings = {}
-        for step in self.record.steps:
+        record, shown = self.record, Meanings()
+        for step in record.steps:
             lefts = (each for each in step.lines if isinstance(each.left, Given))
             shown |= {each.left: each.right for each in lefts if each.left.args[-1] == SAMPLE}
             for claim in claims_of(Bayes, step):
-                if len(shown) < len(self.record.unknowns):
-                    return {}
-                if sp.Mul(*shown.values()) == claim.density:
-                    return shown
-                return {k: e * claim.density / sp.Mul(*shown.values()) for k, e in shown.items()}
+                normalised = record.quantities.get("posterior.density")
+                whole = normalised.value if normalised else claim.density
+                if len(record.unknowns) == 1:
+                    return {given("p", record.unknowns, SAMPLE): whole}
+                if len(shown) == len(record.unknowns):
+                    total = sp.Mul(*shown.values())
+                    return {k: e if total == whole else e * whole / total for k, e in shown.items()}
         return {}
 
     def meanings(self, step: Step) -> Meanings:
         record, found = self.record, super().meanings(step) | self._factors
-        if len(record.unknowns) == 1:
-            found |= {
-                given("p", record.unknowns, SAMPLE): e.density
-                for e in claims_of(Bayes, *record.steps)
-            }
         for each in claims_of(Quantity, step):
             subject, _, what = each.kind.partition(".")
             of = record.family.variable if subject == "predictive" else each.unknown
