@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import chain, islice
+from math import nan
 from types import ModuleType
 from typing import Any
 
@@ -20,9 +21,12 @@ from ..record.theory import Key, Theory
 from ..record.verdicts import Reference, Verdict, weakest
 from ..runtime import ModelError, SymdensError
 from . import replicates
-from .cases import counterexample, floats, rounded_member
+from .cases import counterexample, floats, rounded_member, scattered
 from .cumulants import Cumulants
-from .oracle import AGREEMENT
+from .lines import Reader
+from .notation import TheoryReader
+from .oracle import AGREEMENT, Oracle
+from .steps import Judge
 from .whole import Checker
 
 SIZE = 7  # the N at which formulas are compared; no expansion is at stake there
@@ -113,6 +117,12 @@ class TheoryVerifier(Checker):
             return truth.score(self.record.family.symbols[unknown], claim.value)
         return self.judged(self.record.keys[claim.name], claim.value)
 
+    def reader(self) -> Reader:
+        record = self.record
+        return TheoryReader(
+            record, Judge(record, Oracle(record.family), scattered(record, 5, self.seed))
+        )
+
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         record = self.record
         kinds = {kind for kind, by in record.keys.values() if not record.why_not((kind, by))}
@@ -133,9 +143,26 @@ class TheoryVerifier(Checker):
                 places = tuple(map(record.unknowns.index, key[1]))
                 value = got[key[1][0].name] if isinstance(got, dict) else got[places]
                 verdicts.append(self._against(truth, key, value, NUMERICAL))
+            verdicts += self._few(truth) if kind == "exact_bias" else []
             if (verdict := weakest(verdicts)).status != "undecided":
                 break
         return verdict
+
+    def _few(self, truth: Cumulants) -> Iterator[Verdict]:
+        """An exact bias holds from the least N at which it exists."""
+        for n in range(1, SIZE):
+            right = {key[1][0].name: truth.result(key, n) for key in self._keys("exact_bias")}
+            if all(right.values()):
+                try:
+                    got = self.module.exact_bias(n, **floats(truth.member))
+                except SymdensError:
+                    got = dict.fromkeys(right, nan)
+                for name, found in right.items():
+                    if found and not abs(got[name] - found[0]) <= NUMERICAL * found[2]:
+                        at = truth.member | {N: n}
+                        yield Verdict(
+                            "refuted", "", counterexample(truth.oracle, (), at, got[name], found[0])
+                        )
 
     def _keys(self, kind: str) -> list[Key]:
         keys = self.record.keys.values()
