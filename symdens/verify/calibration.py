@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 from sympy import Rational
 
 from ..model.family import Family
@@ -70,7 +71,7 @@ def _uniformity(ranks: Any) -> float:
     n, z = len(ranks), special.ndtri(np.clip(ranks, 1e-12, 1 - 1e-12))
     spread = special.chdtr(n, z @ z)
     chances = (
-        stats.kstest(ranks, "uniform").pvalue,
+        scipy.stats.kstest(ranks, "uniform").pvalue,
         2 * special.ndtr(-abs(z.sum()) / np.sqrt(n)),
         2 * min(spread, special.chdtrc(n, z @ z)),
     )

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from sympy import S
 
 from ..algebra.evaluate import in_numpy
@@ -47,7 +47,9 @@ def higher_elsewhere(record: Estimation, oracle: Oracle, case: Case, unique: boo
             vector = [float(start[u]) for u in unknowns]
             if depth(vector) == np.inf:
                 continue
-            end = minimize(depth, vector, method="Nelder-Mead", options={"fatol": 1e-9}).x
+            end = scipy.optimize.minimize(
+                depth, vector, method="Nelder-Mead", options={"fatol": 1e-9}
+            ).x
         rival: Values | None = case.estimate | oracle.exact({u: point(end)[u] for u in unknowns})
         if rival and oracle.height(case.data, rival) > best + 1e-25:
             if unique:

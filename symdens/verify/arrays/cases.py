@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from sympy import Symbol
 
 from ...algebra.arrays.evaluate import evaluator
@@ -155,7 +155,9 @@ def higher_elsewhere(record: Estimation, oracle: ArrayOracle, case: Case) -> Val
             levels = np.log(density(at | {family.variable: trial.data})).sum() + np.log(prior(at))
             return -float(levels) / len(trial.data) if np.isfinite(levels) else 1e6
 
-        result = minimize(depth, np.zeros(len(moves)), options={"gtol": 1e-5, "maxiter": 100})
+        result = scipy.optimize.minimize(
+            depth, np.zeros(len(moves)), options={"gtol": 1e-5, "maxiter": 100}
+        )
         found = oracle.exact(point(result.x))
         if (result.success or record.unique) and oracle.height(case.data, found) > top + 1e-9:
             return found
