@@ -16,7 +16,8 @@ from symdens.cli import app
 from symdens.record.steps import Asymptotic, Normalised, Positive
 from symdens.runtime.distribution import Distribution
 from symdens.runtime.parzen import smooth
-from symdens.verify.parzen import ParzenVerifier, Truth
+from symdens.verify.parzen.truth import Truth
+from symdens.verify.parzen.whole import ParzenVerifier
 
 derived = cache(sd.derive_parzen)
 TRICUBE = sd.Family("70/81*(1 - abs(x)^3)^3", support="[-1, 1]", name="tricube")

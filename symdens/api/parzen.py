@@ -16,8 +16,9 @@ from ..record.verdicts import Verdict
 from ..record.windows import DIMENSION, Smoothing
 from ..runtime import ModelError
 from ..runtime.parzen import Parzen
-from ..verify import parzen as checker
 from ..verify.contrast import Sides
+from ..verify.parzen import claims
+from ..verify.parzen.whole import ParzenVerifier
 from ..verify.whole import Checker
 from .derivation import Derivation
 from .limit import with_source
@@ -44,14 +45,14 @@ class ParzenDerivation(Derivation[Smoothing, Parzen]):
         return not any(e.is_Float for e in self.record.constants.values())
 
     def _verifier(self, seed: int) -> Checker:
-        return checker.ParzenVerifier(self.record, self.module, seed)
+        return ParzenVerifier(self.record, self.module, seed)
 
     def _check(self, name: str, claim: object) -> Verdict:
-        return checker.check(self.record, self.module, name, claim)
+        return claims.check(self.record, self.module, name, claim)
 
     def _sides(self, name: str, claim: object) -> Sides:
         record = self.record
-        e = checker.read(record, name, claim).xreplace({DIMENSION: record.dimension})
+        e = claims.read(record, name, claim).xreplace({DIMENSION: record.dimension})
         return Sides(e, self.results[name], (), record.exact)
 
     def _tests(self, name: str) -> str:
