@@ -16,9 +16,9 @@ from ..record.entropy import Maxent
 from ..record.inference import Named
 from ..record.verdicts import Verdict
 from ..runtime.maxent import MaxEntropy
-from ..verify import maxent as checker
 from ..verify.arrays import maxent as array_checker
 from ..verify.contrast import Sides
+from ..verify.maxent import claims, whole
 from ..verify.whole import Checker
 from .derivation import Derivation
 from .limit import with_source
@@ -65,16 +65,16 @@ class MaxentDerivation(Derivation[Maxent, MaxEntropy]):
         return self.record.solved is not None
 
     def _verifier(self, seed: int) -> Checker:
-        home = array_checker if self.record.family.has_arrays else checker
+        home = array_checker if self.record.family.has_arrays else whole
         verifier: Checker = home.MaxentVerifier(self.record, self.module, seed)
         return verifier
 
     def _check(self, name: str, claim: object) -> Verdict:
-        check = array_checker.check if self.record.family.has_arrays else checker.check
+        check = array_checker.check if self.record.family.has_arrays else claims.check
         return check(self.record, self.module, name, claim)
 
     def _sides(self, name: str, claim: object) -> Sides:
-        e, right = checker.read(self.record, name, claim)
+        e, right = claims.read(self.record, name, claim)
         return Sides(e, None if right is None else self.results[name])
 
     def _tests(self, name: str) -> str:

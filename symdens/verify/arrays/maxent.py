@@ -21,7 +21,9 @@ from ...record.steps import Claim, Maximum, Meets, Variation
 from ...record.verdicts import Reference, Verdict, weakest
 from ...runtime import SymdensError
 from ..claims import require_shape
-from ..maxent import NO_TRIAL, read, variation
+from ..maxent.claims import read
+from ..maxent.steps import variation
+from ..maxent.trials import NO_TRIAL
 from ..whole import Checker
 from .cases import given, scattered
 from .oracle import ArrayOracle
