@@ -28,6 +28,7 @@ from .exact import Prover
 from .oracle import Oracle
 
 ENOUGH = 3
+REDUCED = Verdict("proved", "Its difference from the derived formula reduces to zero.")
 _EVENT = sp.Dummy("event", nonnegative=True)
 
 
@@ -112,16 +113,20 @@ def require_shape(name: object, claim: Expr, shape: Shape) -> None:
         )
 
 
+def no_result(name: str, results: Collection[str]) -> ModelError:
+    return ModelError(
+        f"There is no result called {name!r}.{suggestion(str(name), results)} "
+        f"The results are: {', '.join(results)}."
+    )
+
+
 def read_estimate(
     record: Estimation, name: str, claim: object
 ) -> tuple[Symbol, Expr, list[Statistic]]:
     """The unknown of this name, and what `read` makes of a claim about it."""
     unknowns = {unknown.name: unknown for unknown in record.unknowns}
     if (unknown := named(str(name), unknowns)) is None:
-        raise ModelError(
-            f"There is no result called {name!r}.{suggestion(str(name), unknowns)} "
-            f"The results are: {', '.join(unknowns)}."
-        )
+        raise no_result(name, unknowns)
     e, statistics = read(record, claim, (), record.unknowns)
     if e == unknown:
         raise ModelError(f"The claim is {unknown} itself. Give a formula for it.")
@@ -177,7 +182,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
             else Verdict("undecided", reason)
         )
     if proved:
-        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+        return REDUCED
     also = " On some it is another point of the same likelihood." if tied else ""
     return Verdict("checked", f"It is the maximum to 30 digits on {agreed} samples.{also}")
 

@@ -12,13 +12,13 @@ from sympy import Expr, S
 
 from ..algebra.evaluate import Undefined
 from ..model.statistics import Statistic
-from ..model.vocabulary import named, suggestion
+from ..model.vocabulary import named
 from ..record.inference import Inference
 from ..record.steps import Bayes, Quantity
 from ..record.verdicts import Verdict
 from ..runtime import ModelError
 from .cases import Trial, by_hand, counterexample, sampled, scattered
-from .claims import ENOUGH, read
+from .claims import ENOUGH, REDUCED, no_result, read
 from .exact import Prover
 from .integrals import COARSE, FINE
 from .oracle import Oracle
@@ -46,10 +46,7 @@ def read_result(
     results, single = _results(record), len(record.unknowns) == 1
     result = named(str(name).removesuffix(f".{record.unknowns[0]}" * single), results)
     if result is None:
-        raise ModelError(
-            f"There is no result called {name!r}.{suggestion(str(name), results)} "
-            f"The results are: {', '.join(results)}."
-        )
+        raise no_result(name, results)
     e, statistics = read(record, claim, list(record.updates), record.variables(result))
     if result.kind == "update" and e == result.value:
         raise ModelError(f"The claim is {e} itself. Give a formula for it.")
@@ -88,7 +85,7 @@ def check(record: Inference, module: ModuleType, name: str, claim: object) -> Ve
     if integrated < (wanted if derived is NO_FORMULA else 1):
         return Verdict("undecided", "Too few test samples give it a value to 30 digits.")
     if proved:
-        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+        return REDUCED
     also = "" if derived is NO_FORMULA else f", and with the derived formula on {compared}"
     return Verdict(
         "checked",

@@ -15,13 +15,14 @@ from ..algebra.evaluate import Undefined
 from ..algebra.proof import is_zero
 from ..model.formula import adopt
 from ..model.space import Member, members
-from ..model.vocabulary import named, suggestion
+from ..model.vocabulary import named
 from ..record.steps import Asymptotic, Claim, N
 from ..record.theory import Key, Theory
 from ..record.verdicts import Reference, Verdict, weakest
 from ..runtime import ModelError, SymdensError
 from . import replicates
 from .cases import counterexample, floats, rounded_member, scattered
+from .claims import REDUCED, no_result
 from .cumulants import Cumulants
 from .lines import Reader
 from .notation import TheoryReader
@@ -41,10 +42,7 @@ def key_of(record: Theory, name: str) -> Key:
     spelled = ".".join([kind, *(str(named(each, unknowns) or each) for each in by)])
     single = [key for key in record.keys.values() if key[0] == name] if len(unknowns) == 1 else []
     if (key := record.keys.get(spelled, *single)) is None:
-        raise ModelError(
-            f"There is no result called {name!r}.{suggestion(str(name), record.keys)} "
-            f"The results are: {', '.join(record.keys)}."
-        )
+        raise no_result(name, record.keys)
     if reason := record.why_not(key):
         raise ModelError(f"{reason}, so there is no {spelled}.")
     return key
@@ -222,5 +220,5 @@ def check(
         if isinstance(claimed, str) or not oracle.agree(claimed, actual, 1e-40):
             return Verdict("refuted", "", counterexample(oracle, (), member, claimed, actual))
     if is_zero(e - derived):
-        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+        return REDUCED
     return Verdict("checked", "It agrees to 30 digits with the derived formula.")

@@ -11,11 +11,11 @@ from sympy import Expr
 from ...algebra.evaluate import Undefined
 from ...algebra.proof import is_zero
 from ...model.formula import adopt
-from ...model.vocabulary import suggestion
 from ...record.entropy import Maxent
 from ...record.verdicts import Verdict, weakest
 from ...runtime import ModelError
 from ..cases import counterexample
+from ..claims import REDUCED, no_result
 from .trials import NO_TRIAL, Trial, trials
 
 
@@ -25,10 +25,7 @@ def read(record: Maxent, name: str, claim: object) -> tuple[Expr, Expr | None]:
     results = {"density": solved and solved.density, "entropy": solved and solved.entropy}
     results |= {symbol.name: solved and solved.multipliers[symbol] for symbol in record.unknowns}
     if name not in results:
-        raise ModelError(
-            f"There is no result called {name!r}.{suggestion(str(name), results)} "
-            f"The results are: {', '.join(results)}."
-        )
+        raise no_result(name, results)
     e = adopt(
         claim,
         {**family.names, **({family.variable.name: family.variable} if name == "density" else {})},
@@ -60,7 +57,7 @@ def check(record: Maxent, module: ModuleType, name: str, claim: object) -> Verdi
         return Verdict("undecided", "It agrees to 7 digits, and there is no formula to give more.")
     values = record.problem.values
     if is_zero((e.xreplace(dict(record.solved.multipliers)) - derived).xreplace(values)):
-        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+        return REDUCED
     return Verdict("checked", "It agrees to 30 digits with quadrature.")
 
 

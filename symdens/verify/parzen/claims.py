@@ -8,11 +8,10 @@ from sympy import Expr
 
 from ...algebra.proof import is_zero
 from ...model.formula import adopt
-from ...model.vocabulary import suggestion
 from ...record.steps import N
 from ...record.verdicts import Verdict
 from ...record.windows import BEND, BENDS, DIMENSION, HEIGHT, MEAN, WIDTH, Smoothing
-from ...runtime import ModelError
+from ..claims import REDUCED, no_result
 from .truth import TERMS, Truth
 
 
@@ -25,10 +24,7 @@ def check(record: Smoothing, module: ModuleType, name: str, claim: object) -> Ve
     """Compare the claim with the result's definition, at constants from quadrature."""
     results = {**{s.name: s for s, e in record.constants.items() if e.is_finite}, **record.results}
     if name not in results:
-        raise ModelError(
-            f"There is no result called {name!r}.{suggestion(str(name), results)} "
-            f"The results are: {', '.join(results)}."
-        )
+        raise no_result(name, results)
     e = read(record, name, claim)
     if not (verdict := Truth(record, module).judged(name, e, 0)).ok:
         return verdict
@@ -36,5 +32,5 @@ def check(record: Smoothing, module: ModuleType, name: str, claim: object) -> Ve
         return Verdict("checked", "It holds if the kernel's mean is 0, as it is to 30 digits.")
     difference = (e - results[name]).xreplace({DIMENSION: record.dimension})
     if is_zero(difference) or is_zero(difference.xreplace(record.exact)):
-        return Verdict("proved", "Its difference from the derived formula reduces to zero.")
+        return REDUCED
     return Verdict("checked", "It agrees to 30 digits with quadrature.")
