@@ -18,7 +18,7 @@ from .domain import Domain
 from .family import Family
 from .formula import adopt
 from .parameters import declare
-from .space import signs_of
+from .space import in_ranges, signs_of
 
 _SIDES = (("lo", 1), ("hi", -1))
 
@@ -155,7 +155,7 @@ def is_angle(family: Family, name: str) -> bool:
         return False
     symbol, domain = family.symbols[name], family.params[name]
     turn = domain.hi - domain.lo
-    shared = family.support.free_symbols.union(*(d.free_symbols for d in family.params.values()))
+    shared = in_ranges(family)
     return bool(
         turn.is_number
         and turn.has(sp.pi)

@@ -23,6 +23,11 @@ def domains(family: Family) -> dict[Symbol, Domain]:
     return {family.symbols[name]: domain for name, domain in family.params.items()}
 
 
+def in_ranges(family: Family) -> set[Symbol]:
+    """The parameters on which the support, or another one's domain, depends."""
+    return {s for d in (family.support, *family.params.values()) for s in d.free_symbols}
+
+
 def signs_of(family: Family) -> Signs:
     """What follows from the domains, the support, and the support's not being empty."""
     support = family.support

@@ -16,7 +16,7 @@ from ..runtime.distribution import Distribution
 from ..runtime.errors import ModelError
 from .domain import Domain
 from .family import Family
-from .space import Member, describe, domains, interval, members, signs_of
+from .space import Member, describe, domains, in_ranges, interval, members, signs_of
 from .weighing import MASS_TOLERANCE, Weighing, is_off, numeric
 
 
@@ -46,7 +46,7 @@ def validate(family: Family) -> None:
 def _landmarks(family: Family) -> list[Member]:
     """Members with one parameter near an end of its domain, or at a number in the formula."""
     member, found = next(members(family)), []
-    shared = family.support.free_symbols.union(*(d.free_symbols for d in family.params.values()))
+    shared = in_ranges(family)
     sizes = sorted(
         {abs(n) for n in family.density.atoms(sp.Rational) if not 1 / 30 < abs(n) < 30} - {0}
     )

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
-from ..model.space import Member, domains, draw, interval, kinks, members
+from ..model.space import Member, domains, draw, in_ranges, interval, kinks, members
 from ..record.estimation import Estimation, Record
 from ..record.verdicts import Counterexample, Verdict
 from ..runtime import Fit, SymdensError
@@ -117,7 +117,7 @@ def sampled(
 def rounded_member(record: Record, symbols: Iterable[Symbol]) -> Member:
     """A member in which these parameters are round numbers, where nothing else depends on them."""
     family, member = record.family, next(members(record.family))
-    shared = family.support.free_symbols.union(*(d.free_symbols for d in family.params.values()))
+    shared = in_ranges(family)
     for symbol in symbols:
         domain, used = domains(family)[symbol], set(member.values())
         free = not (domain.free_symbols or symbol in shared)

@@ -14,7 +14,7 @@ from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
 from ..algebra.roots import isolate
-from ..model.space import centres, domains, hull, kinks, signs_of
+from ..model.space import centres, domains, hull, in_ranges, kinks, signs_of
 from ..runtime import SymdensError
 from .mass import MOST_TERMS, gregory
 from .oracle import Data, Oracle, Values
@@ -87,9 +87,7 @@ class Integrals:
             places[u] += centres(prior.density, u, domains(family)[u], signs)
         self.kinks = {u: [e for e in found if e is not None] for u, found in places.items()}
         self.ranges = {u: self._range(u, [*fixed, *self.order[:i]]) for i, u in enumerate(guesses)}
-        tangled = family.support.free_symbols.union(
-            *(d.free_symbols for d in family.params.values())
-        )
+        tangled = in_ranges(family)
         self.guarded = not tangled.isdisjoint(domains(family).keys() & {*guesses, *prior.unknowns})
         self.nodes = self._nodes(fixed, 0, self.c.one, 0)
 
