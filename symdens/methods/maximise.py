@@ -58,8 +58,7 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
         results[each.unknown] = _put(each.shown, results, statistics)
     changed = {e.unknown: results[e.unknown] for e in done if results[e.unknown] != e.shown}
     if changed:
-        lines = tuple(Line(Hat(u), value) for u, value in changed.items())
-        steps.append(Step(("Substitute back",), lines, tuple(Formula(*f) for f in changed.items())))
+        steps.append(substituted_back(changed))
     if equations:
         steps.append(_remaining(equations, bool(done), problem))
     sure = all(each.sure for each in done)
@@ -93,6 +92,17 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
 def of_the_posterior(step: Step) -> Step:
     words = (w.replace("likelihood", "posterior") if isinstance(w, str) else w for w in step.reason)
     return replace(step, reason=tuple(words))
+
+
+def substituted_back(changed: dict[Symbol, Expr]) -> Step:
+    lines = tuple(Line(Hat(u), value) for u, value in changed.items())
+    return Step(("Substitute back",), lines, tuple(Formula(*f) for f in changed.items()))
+
+
+def left_to_newton(equations: int, reduced: bool) -> Prose:
+    count = "one equation" if equations == 1 else f"{equations} equations"
+    start = f"Substituting leaves {count}" if reduced else f"That is {count}"
+    return (f"{start}, for which no formula was found; `fit` uses Newton's method",)
 
 
 def _put(e: Expr, values: dict[Symbol, Expr], statistics: Statistics) -> Expr:
@@ -198,9 +208,7 @@ def _root(found: Elimination, substituted: bool) -> Step:
 
 
 def _remaining(equations: dict[Symbol, Expr], reduced: bool, problem: Problem) -> Step:
-    count = "one equation" if len(equations) == 1 else f"{len(equations)} equations"
-    start = f"Substituting leaves {count}" if reduced else f"That is {count}"
-    reason: Prose = (f"{start}, for which no formula was found; `fit` uses Newton's method",)
+    reason = left_to_newton(len(equations), reduced)
     for unknown in equations:
         if domains(problem.family)[unknown].integer:
             reason += (", then takes the better integer on either side for ", unknown)

@@ -82,11 +82,14 @@ def _bayes(problem: Problem) -> Step:
     if len(unknowns) == 1 and statistics.suffice(kernel):
         parts = features(kernel, unknowns[0], statistics.signs)
         shown = sp.Add(*(f * statistics.neat(c) for f, c in parts.items() if f != ONE))
-    left, rest = sp.log(density_of(unknowns, SAMPLE)), Symbol("const")
+    return by_bayes(problem, shown)
+
+
+def by_bayes(problem: Problem, shown: Expr) -> Step:
+    """The step that gives the log-posterior, but for a constant."""
     reason = ("By Bayes's theorem, the log-posterior is ", N * LOGLIK, " plus the log-prior")
-    return Step(
-        (*reason, ", but for a constant"), (Line(left, shown + rest),), (LogPosterior(shown / N),)
-    )
+    line = Line(sp.log(density_of(problem.unknowns, SAMPLE)), shown + Symbol("const"))
+    return Step((*reason, ", but for a constant"), (line,), (LogPosterior(shown / N),))
 
 
 def _own_moments(problem: Problem) -> tuple[Expr, ...]:
@@ -162,6 +165,13 @@ def giving(match: Match | None, variable: Symbol) -> Prose:
     lines = [defined(Symbol(name), value) for name, value in match.values.items()]
     pairs = [w for line in lines for w in (", ", line.left, " = ", line.right)]
     return (". That gives ", *is_of(match, variable), ", with its ", *pairs[1:])
+
+
+def predicted(x: Symbol, density: Expr, match: Match | None) -> Step:
+    reason = "One more observation leaves the features as they are, so its density, "
+    reason += "averaged over the posterior, is a ratio of two masses"
+    line = Line(density_of(x, SAMPLE), density)
+    return Step((reason, *giving(match, x)), (line,), (Quantity("predictive.density", density),))
 
 
 class _Work:
@@ -321,12 +331,6 @@ class _Work:
                 continue
             density, match = self._named(expand_logs(log_density, signs), x, reach, "predictive")
             self.predictive = match.log_density(signs) if match else shortest(log_density)
-            reason = "One more observation leaves the features as they are, so its density, "
-            reason += "averaged over the posterior, is a ratio of two masses"
-            yield Step(
-                (reason, *giving(match, x)),
-                (Line(density_of(x, SAMPLE), density),),
-                (Quantity("predictive.density", density),),
-            )
+            yield predicted(x, density, match)
             return
         yield Step(("The predictive density is left to quadrature",))

@@ -37,7 +37,7 @@ from ...record.steps import (
     Step,
 )
 from .. import uniqueness
-from ..maximise import of_the_posterior
+from ..maximise import left_to_newton, of_the_posterior, substituted_back
 from ..problem import Problem
 from .roots import Root, solve
 from .rules import differentiation
@@ -60,8 +60,7 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
     for unknown in reversed(done):
         results[unknown] = neat(statistics.substitute(done[unknown].value, results))
     if changed := {u: results[u] for u in done if done[u].value.has(*done)}:
-        lines = tuple(Line(Hat(u), value) for u, value in changed.items())
-        steps.append(Step(("Substitute back",), lines, tuple(Formula(*f) for f in changed.items())))
+        steps.append(substituted_back(changed))
     slopes = {
         u: neat(statistics.substitute(score, results))
         for u, score in scores.items()
@@ -161,9 +160,7 @@ def _stationary(problem: Problem, unknown: Symbol, slope: Expr) -> Expr:
 def _remaining(
     problem: Problem, slopes: dict[Symbol, Expr], equations: dict[Symbol, Expr], reduced: bool
 ) -> Step:
-    count = "one equation" if len(equations) == 1 else f"{len(equations)} equations"
-    reason: Prose = (f"Substituting leaves {count}" if reduced else f"That is {count}",)
-    reason += (", for which no formula was found; `fit` uses Newton's method",)
+    reason = left_to_newton(len(equations), reduced)
     for unknown in (u for u in equations if domains(problem.family)[u].definite):
         reason += (", with steps that keep ", unknown, " positive definite")
     shown = [e for u, e in equations.items() if reduced or e != slopes[u]]

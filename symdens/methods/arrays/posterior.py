@@ -18,11 +18,11 @@ from ...families.shapes import Moment, shape
 from ...model.domain import Domain
 from ...model.prior import Prior
 from ...record.inference import Closed, Inference, Named
-from ...record.steps import Bayes, Claim, Line, LogPosterior, N, Prose, Quantity, Step
+from ...record.steps import Bayes, Claim, Line, N, Prose, Quantity, Step
 from ...runtime import ModelError
 from ..conjugate import integrated
-from ..posterior import defined, evidence, giving, is_of, needing
-from ..problem import LOGLIK, SAMPLE, Problem, density_of, listed, opening
+from ..posterior import by_bayes, defined, evidence, giving, is_of, needing, predicted
+from ..problem import SAMPLE, Problem, density_of, listed, opening
 from .conjugate import Found, conjugacy, weighed
 
 
@@ -36,7 +36,8 @@ def derive(prior: Prior) -> Inference:
             "posterior's mode, or prior='conjugate'."
         )
     work = _Work(problem, found)
-    steps = [*opening(problem), _bayes(problem), *work.stages(), evidence(prior, found.log_mass)]
+    bayes = by_bayes(problem, problem.statistics.moving(gathered(N * problem.objective)))
+    steps = [*opening(problem), bayes, *work.stages(), evidence(prior, found.log_mass)]
     for unknown in problem.unknowns:
         steps += work.marginal(unknown)
     steps += work.predictive()
@@ -57,14 +58,6 @@ def derive(prior: Prior) -> Inference:
         named=work.named,
         closed=Closed(found.log_mass, conditionals, work.marginals, work.log_predictive),
     )
-
-
-def _bayes(problem: Problem) -> Step:
-    shown = problem.statistics.moving(gathered(N * problem.objective))
-    left = sp.log(density_of(problem.unknowns, SAMPLE))
-    reason = ("By Bayes's theorem, the log-posterior is ", N * LOGLIK, " plus the log-prior")
-    line = Line(left, shown + Symbol("const"))
-    return Step((*reason, ", but for a constant"), (line,), (LogPosterior(shown / N),))
 
 
 class _Work:
@@ -125,13 +118,7 @@ class _Work:
             yield Step(("No formula was found for the predictive density",))
             return
         self.log_predictive, density, match = found
-        reason = "One more observation leaves the features as they are, so its density, "
-        reason += "averaged over the posterior, is a ratio of two masses"
-        yield Step(
-            (reason, *giving(match, x)),
-            (Line(density_of(x, SAMPLE), density),),
-            (Quantity("predictive.density", density),),
-        )
+        yield predicted(x, density, match)
         yield from self._moments("predictive", x, found[0], family.support)
 
     def _average(
