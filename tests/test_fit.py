@@ -236,6 +236,21 @@ def test_an_interior_maximum_of_an_unbounded_likelihood_is_not_called_global():
     assert fit.params["k"] > 1 and fit.params["a"] < x.min()
 
 
+def test_a_limit_with_a_sharp_edge_is_seen_beyond_a_valley():
+    positive = dict.fromkeys("cks", "positive")
+    burr = sd.Family(
+        "c*k/s*(x/s)^(c - 1)/(1 + (x/s)^c)^(k + 1)", support="positive", params=positive
+    )
+    rng, statuses = np.random.default_rng(0), []
+    derivation = sd.derive_ml(burr)
+    for x in [stats.burr12(8, 0.2).rvs(25, random_state=rng) for _ in range(5)][3:]:
+        fit = derivation.fit(x)
+        limit = stats.pareto(1 / np.log(x / x.min()).mean(), scale=x.min()).logpdf(x).sum()
+        assert (fit.status == "local") == (limit > fit.loglik)
+        statuses.append(fit.status)
+    assert statuses == ["best_found", "local"]
+
+
 def test_a_maximum_with_higher_ground_elsewhere_is_local():
     x = np.array([1, 1000, 2000, 3000])
     fit = derived("lomax").fit(x)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import isfinite
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, Values
-from .careful import careful
+from .careful import careful, runaway
 from .data import blame_a_datum, checked
 from .errors import NoSolutionError
 from .estimate import Estimate, Runaway
@@ -25,6 +25,7 @@ from .search import search
 from .spikes import spike
 from .surface import Surface
 from .units import Units
+from .valleys import beyond
 
 TIE = 1e-12
 _LINE, _AS_GIVEN = Interval(), Units()
@@ -72,11 +73,30 @@ def no_maximum(model: Model, higher: Runaway, units: Units) -> str:
 
 def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
     """The highest maximum, and an ascent with no end if that went higher."""
+    best, higher = _highest(surface, search(surface) if surface.model.iterated else [])
+    if best and not _is_above(higher, best) and (peaks := beyond(surface, best)):
+        try:
+            other, higher = _highest(surface, peaks)
+        except NoSolutionError:
+            other, higher = None, runaway(surface, peaks[0])
+        best = other if other and other.height > best.height else best
+    if best:
+        higher = _pole(surface, best) or spike(surface, best) or higher
+        higher = higher if _is_above(higher, best) else None
+    return best, higher
+
+
+def _is_above(higher: Runaway | None, best: Estimate) -> bool:
+    return higher is not None and higher.height > best.height + TIE
+
+
+def _highest(
+    surface: Surface, peaks: Sequence[Peak | None]
+) -> tuple[Estimate | None, Runaway | None]:
     best: Estimate | None = None
-    higher, iterated = None, surface.model.iterated
-    peaks: list[Peak | None] = [*search(surface)] if iterated else []
+    higher = None
     for peak in peaks or [None]:
-        settled = peak.converged if peak else not iterated
+        settled = peak.converged if peak else not surface.model.iterated
         # Rounding may have put a peak first, so those that look higher than it proved get a turn.
         if (higher and not settled) or (best and peak and _is_below(peak, best)):
             continue
@@ -90,9 +110,6 @@ def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
             higher = higher or found
         elif not best or found.height > best.height:
             best = found
-    if best:
-        higher = _pole(surface, best) or spike(surface, best) or higher
-        higher = higher if higher and higher.height > best.height + TIE else None
     return best, higher
 
 
@@ -113,9 +130,9 @@ def _pole(surface: Surface, found: Estimate) -> Runaway | None:
     return None
 
 
-def movement(model: Model, runaway: Runaway, units: Units) -> str:
-    ends = {model[n].label: units.outward(model[n], end) for n, end in runaway.heading.items()}
-    if runaway.stalled:
+def movement(model: Model, higher: Runaway, units: Units) -> str:
+    ends = {model[n].label: units.outward(model[n], end) for n, end in higher.heading.items()}
+    if higher.stalled:
         return ", ".join(f"{name} = {end:.6g}" for name, end in ends.items())
     moves = (f"{name} runs to {end:.15g}" for name, end in ends.items())
     return " and ".join(moves).replace("to inf", "to infinity").replace("to -inf", "to −infinity")

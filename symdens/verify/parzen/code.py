@@ -62,7 +62,6 @@ def logpdf(module: ModuleType, known: Reference) -> Iterator[Verdict]:
         yield within(f"ln p at {x:.6g}", fit.logpdf(x), level, 1e-11 * max(abs(level), 1))
 
 
-@np.errstate(all="ignore")
 def pdf(truth: Truth, module: ModuleType, seed: int) -> Iterator[Verdict]:
     """On samples large enough for the quick ways, against a plain sum over their few values."""
     rng, family = np.random.default_rng(seed), truth.record.family
@@ -72,7 +71,9 @@ def pdf(truth: Truth, module: ModuleType, seed: int) -> Iterator[Verdict]:
         counts, x = rng.integers(1, 200, 40), rng.normal(size=(2000 // size**2, size))
         x -= h * truth.cuts[2]  # where the windows are
         u = (values - x[:, None]) / h
-        terms = np.where(support.contains(u), np.nan_to_num(at({family.variable: u}) + 0 * u), 0)
+        with np.errstate(all="ignore"):
+            heights = np.nan_to_num(at({family.variable: u}) + 0 * u)
+        terms = np.where(support.contains(u), heights, 0)
         exact = (terms / h).prod(2) @ counts / counts.sum()
         got = module.fit(np.repeat(values, counts, 0), h=h, tol=tol).pdf(x)
         worst = np.abs(got - exact).argmax()
