@@ -101,10 +101,18 @@ def write_ranges(writer: Writer, record: Record) -> None:
         writer.range("reach", "Where data may lie, for some value of the unknowns.", reach)
     ranges = {u: hull(domains(family)[u], family, record.known) for u in record.unknowns}
     narrowed = {u: d for u, d in ranges.items() if d != declared(record, u)}
+    # A formula that is clipped to an end such as 1/3 has to meet it in every precision.
+    solved = record.solutions if isinstance(record, Estimation) else {}
+    narrowed |= {u: ranges[u] for u, e in solved.items() if _is_clipped_inexactly(e, ranges[u])}
     if limits := narrowed | dict(record.limits):
         lines = writer.returning({u: writer.interval(domain) for u, domain in limits.items()})
         ends = [end for domain in limits.values() for end in (domain.lo, domain.hi)]
         writer.define("limits", "The ranges that are left to the unknowns.", ends, lines)
+
+
+def _is_clipped_inexactly(solution: Expr, domain: Domain) -> bool:
+    ends = (end for end in (domain.lo, domain.hi) if end.is_number and end.is_finite)
+    return solution.has(sp.Min, sp.Max) and any(sp.Rational(float(end)) != end for end in ends)
 
 
 def write_kinks(writer: Writer, record: Record, unknowns: Iterable[Symbol]) -> None:
@@ -161,7 +169,14 @@ def at_closed_ends(term: Expr, family: Family) -> Expr:
     for factor in sp.Mul.make_args(term):
         if isinstance(factor, sp.log) and not (rest := term / factor).is_number:
             u = factor.args[0]
-            if any(u.subs(end) == 0 for end in ends):
+            if any(_vanishes(u, end) for end in ends):
                 near_one = u.as_coeff_Add()[0] == 1
                 return call("xlog1py", rest, u - 1) if near_one else call("xlogy", rest, u)
     return term
+
+
+def _vanishes(u: Expr, at: Mapping[Symbol, Expr]) -> bool:
+    try:
+        return bool(u.subs(at) == 0)
+    except ValueError:  # a Min or a Max of 1/0
+        return False

@@ -324,7 +324,10 @@ class _Work:
             box[unknown] = replace(
                 domain, lo=domain.lo.xreplace(extremes), hi=domain.hi.xreplace(extremes)
             )
-        for stages, log_density in integrated(self.joint + problem.log_density, box, signs):
+        # Where x moves both ends of a range they may cross, and no one formula holds.
+        crossing = any(d.lo.has(x) and d.hi.has(x) for d in box.values())
+        kernel = self.joint + problem.log_density
+        for stages, log_density in () if crossing else integrated(kernel, box, signs):
             # A whole family lacks what it needs only where its mass is infinite, and this is not.
             sure = box == self.found.box and not any(match.cut for _, match in stages)
             if log_density is None or (any(match.needs for _, match in stages) and not sure):

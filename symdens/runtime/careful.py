@@ -77,6 +77,8 @@ def _ascend(surface: Surface, peak: Peak | None, from_floats: bool) -> Peak:
         raise NoSolutionError(
             f"No {surface.model.name} parameters were found that give these data a finite "
             "likelihood. Check that the data suit the family, and that they are not all equal."
+            + " Give each end of the support a parameter of its own."
+            * bool(surface.model.reach)
         )
     return ends[0]
 
@@ -121,7 +123,7 @@ def _conclude(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
         if each.name in point or each.periodic:
             continue
         if not domain.contains(value):  # 1/0 is NaN here, and means infinity
-            heading[each.name] = domain.lo if value <= domain.lo else domain.hi
+            heading[each.name] = float(domain.lo if value <= domain.lo else domain.hi)
         elif value in (domain.lo, domain.hi):
             edges.append(each.name)
             values[each.name] = inside(surface, value, value == domain.lo)

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT, TRACKED, Formula, Values, precise
+from .arithmetic import FLOAT, TRACKED, Formula, Values, arguments, precise
 from .blocks import in_blocks
 from .condense import interpolated
 from .data import as_sample, checked
 from .distribution import Distribution
 from .inputs import PLAIN, as_floats, split
+from .interval import Interval
 from .model import Model
 from .quick import mean_loglik
 from .sample import PROBE, Sample
@@ -125,9 +126,11 @@ def _read(model: Model, data: Any, given: Mapping[str, Any]) -> tuple[Sample, Va
 def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     """The log-likelihood; −inf if an observation is outside the support at these parameters."""
     sample, params = _read(model, data, given)
-    reach = FLOAT.call(model.reach or model.support, params)
+    reach = support = FLOAT.call(model.support, params)
+    if model.reach:  # which a prior's constants may narrow, and they are not given here
+        told = params.keys() >= set(arguments(model.reach))
+        reach = FLOAT.call(model.reach, params) if told else Interval(integer=support.integer)
     sample = checked(sample, reach, model.name, model.variable)
-    support = FLOAT.call(model.support, params) if model.reach else reach
     if not (support.contains(sample.min) and support.contains(sample.max)):
         return -np.inf
     if not model.log_prior and (mean := mean_loglik(model, sample, params, TOLERANCE)) is not None:

@@ -81,7 +81,7 @@ class CensoredVerifier(Verifier):
 
     @cached_property
     def samples(self) -> list[Trial]:
-        return list(sampled(self.record, self.module, [SIZE] * 2 + [5 * SIZE] * 2, self.seed))
+        return list(sampled(self.record, self.module, [SIZE] * 2 + [5 * SIZE] * 10, self.seed))
 
     @cached_property
     def _steps(self) -> PointVerifier:
@@ -147,7 +147,8 @@ class CensoredVerifier(Verifier):
         """The data as recorded, the ends of their regions, and the options that say so."""
         least, low, start, end, high = np.quantile(x, [0.03, 0.15, 0.4, 0.6, 0.8], method="lower")
         x = x[x >= least] if mixed else x
-        right, left = x > high, (x <= low) & mixed & (low > least)
+        timed = np.arange(len(x)) % 3 > 0  # the rest leave events in the upper tail
+        right, left = (x > high) & timed, (x <= low) & mixed & (low > least)
         within = (x > start) & (x <= end) & mixed
         seen = np.select([right, left, within], [high, low, start], x)
         options: dict[str, Any] = {"right_censored": right}

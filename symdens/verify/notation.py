@@ -137,13 +137,17 @@ class SampleReader(Reader):
         right = [rule.at(extreme) for rule in support.rules for extreme in extremes]
         right += [ends["min"] - support.lo] if "min" in ends and support.lo.free_symbols else []
         right += [support.hi - ends["max"]] if "max" in ends and support.hi.free_symbols else []
-        for symbol, value in self._updates.items():
-            right += [u - symbol for u in record.unknowns if value.has(sp.Max, ends.get("max", x))]
-            right += [symbol - u for u in record.unknowns if value.has(sp.Min, ends.get("min", x))]
+        for symbol in (s for s, value in self._updates.items() if value.has(*extremes)):
+            gaps = (side * (u - symbol) for u in record.unknowns for side in (1, -1))
+            right += [e for e in gaps if e == gap and self._holds(e)]
         if gap in right:
             return Verdict("checked")
         verdicts = [v for e in right if (v := compared(self.places(), gap, e)) is not None]
         return max(verdicts, key=bool, default=None)
+
+    def _holds(self, gap: Expr) -> bool:
+        """The parameters that gave a sample lie within any range that it leaves to them."""
+        return all(place.value(gap) >= 0 for place in self.places())
 
 
 class EstimateReader(SampleReader):
