@@ -57,7 +57,7 @@ def fitted(model: Model, raw: Sample, known: Values) -> Fit:
 
 def no_maximum(model: Model, higher: Runaway, units: Units) -> str:
     where = movement(model, higher, units)
-    if higher.stalled and model.reach:
+    if higher.stalled and model.reach and model.iterated:
         return (
             f"For these data, no maximum of the {model.name} {model.goal} was found: near {where} "
             "it is unbounded, level, or cut off by an end of the support. If that end depends on "
