@@ -24,6 +24,7 @@ from .surface import Surface
 LOOSE = 0.35  # a standard error, in e-folds
 STRIDES = (1, 1, 1, 2, 3)  # in e-folds
 DEEP = 8  # a fall in the log-likelihood at which a walk turns back
+NOISE = 1e-6  # in the log-likelihood
 MOST = 2**15  # observations; a walk takes tens of passes over them
 
 
@@ -34,6 +35,8 @@ def beyond(surface: Surface, best: Estimate) -> list[Peak]:
         return []
     walks = [(j, side) for j in _loose(surface, best) for side in (-1, 1)]
     start = np.array([best.params[name] for name in model.iterated])
+    if not (walks and size * abs(surface(start[None])[0][0] - best.height) < NOISE):
+        return []  # floats that miss the maximum's own height cannot show a higher one
     points = [start] * len(walks)
     for stride in STRIDES:
         if not walks:
@@ -44,7 +47,7 @@ def beyond(surface: Surface, best: Estimate) -> list[Peak]:
             for (j, side), point in zip(walks, points, strict=True)
         ]
         ends = climb(surface, np.where(pinned, np.array(moved)[:, None], points), pinned)
-        if higher := [end.point for end in ends if size * (end.value - best.height) > 1e-6]:
+        if higher := [end.point for end in ends if size * (end.value - best.height) > NOISE]:
             return ranked([replace(peak, start=start) for peak in settle(surface, higher)])
         going = [i for i, end in enumerate(ends) if size * (best.height - end.value) < DEEP]
         walks, points = [walks[i] for i in going], [ends[i].point for i in going]
