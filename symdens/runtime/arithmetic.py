@@ -32,13 +32,9 @@ class Arithmetic:
     context: Any = None
 
     def __reduce__(self) -> Any:
-        return (
-            (precise, (self.context.dps,))
-            if self.context
-            else "TRACKED"
-            if self is TRACKED
-            else "FLOAT"
-        )
+        if self.context:
+            return precise, (self.context.dps,)
+        return "TRACKED" if self is TRACKED else "FLOAT"
 
     def bind(self, formula: Formula) -> Formula:
         return formula if self is FLOAT else _rebound(self, formula)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT, finite, precise
+from .arithmetic import finite, precise
 from .condense import condensed
 from .coordinates import bounded, travel, unbounded
 from .density import digits_for
@@ -25,7 +25,7 @@ def careful(surface: Surface, peak: Peak | None) -> Estimate | Runaway:
     """Finish a float ascent, or do without one."""
     model, sample = surface.model, surface.sample
     digits = digits_for(sample.min, sample.max, *surface.known.values())
-    reach = FLOAT.call(model.reach or model.support, surface.known)
+    reach = model.extent(surface.known)
     singular = [end for end in (reach.lo, reach.hi) if np.isfinite(end)]
     singular += [sample.min, sample.max] if model.reach else []
     singular += sample.middle if model.median else []

@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from . import density
-from .arithmetic import FLOAT, Values
+from .arithmetic import Values
 from .careful import runaway
 from .chunks import is_chunked, read, require_room
 from .data import as_column, sample_of
@@ -43,7 +43,7 @@ def has_formulas(model: Model, options: Options) -> bool:
 
 def with_start(model: Model, known: Values, options: Options) -> Options:
     """And the greatest value that every observation surely exceeds."""
-    reach = FLOAT.call(model.reach or model.support, known)
+    reach = model.extent(known)
     return {**options, "start": reach.lo - reach.integer}
 
 
@@ -77,7 +77,7 @@ def maximise(model: Model, known: Values, data: Any, options: Options) -> Fit:
 
 
 def _by_quadrature(model: Model, known: Values, found: Columns, regions: Regions) -> Fit:
-    typical = regions.typical(FLOAT.call(model.reach or model.support, known))
+    typical = regions.typical(model.extent(known))
     units = Units.choose(replace(model, tied=True), typical)
     constants = {name: units.inward(model[name], value) for name, value in known.items()}
     whole = Likelihood(model, regions := regions.mapped(units), constants)

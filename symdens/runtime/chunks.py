@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .arithmetic import FLOAT, Formula, Values
+from .arithmetic import Formula, Values
 from .blocks import BLOCK
 from .data import as_column, as_sample, checked, sample_of
 from .errors import DataError
@@ -153,7 +153,7 @@ class _FirstPass:
         model, known = self.model, self.known
         if not len(sample.points):
             return Summary.of(sample)
-        reach = FLOAT.call(model.reach or model.support, known)
+        reach = model.extent(known)
         inside = checked(sample, reach, model.label, model.variable)
         ledger = None if model.median else Ledger.of(model, inside, known)
         return replace(Summary.of(sample), ledger=ledger)

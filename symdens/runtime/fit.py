@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT, Values
+from .arithmetic import Values
 from .careful import careful, runaway
 from .data import blame_a_datum, checked
 from .errors import NoSolutionError
@@ -36,7 +36,7 @@ def fitted(model: Model, raw: Sample, known: Values) -> Fit:
 
     The caller silences NumPy.
     """
-    reach = FLOAT.call(model.reach or model.support, known)
+    reach = model.extent(known)
     # On the whole line only NaN and ±inf can be at fault, and a formula's sums would show them.
     unchecked = reach == _LINE and not (model.iterated or model.median)
     if unchecked and (found := quick(Surface(model, raw, known), None)):

@@ -77,8 +77,7 @@ class Heights:
             real = self.real
             surface = _reordered(real, real.sample, order) if order else real
             if self.few:
-                fixed, surface = surface.fixed, Surface(real.model, self.few, real.known)
-                surface.fixed = fixed
+                surface = Surface(real.model, self.few, real.known, surface.fixed)
             audit = surface if self.exact else _reordered(real, real.sample.probe, order)
             self._surfaces[key] = surface, audit
         return self._surfaces[key]

@@ -69,9 +69,7 @@ class StandIn:
     def _in(self, arithmetic: Arithmetic, values: Values) -> Sample:
         if arithmetic not in self._samples:
             model, seen = self.model, self.view.seen
-            reach = FLOAT.call(
-                model.reach or model.support, {n: rounded(values[n]) for n in model.known}
-            )
+            reach = model.extent({n: rounded(values[n]) for n in model.known})
             raw = self.window and [seen(end) for end in self.window]
             ends = [
                 reach.lo,

@@ -120,6 +120,11 @@ class Model(Generated):
     def unknowns(self) -> tuple[Parameter, ...]:
         return tuple(each for each in self.parameters if each.name not in self.known)
 
+    def extent(self, known: Values) -> Interval:
+        """Where data may lie, given the constants, for some value of the unknowns."""
+        found: Interval = FLOAT.call(self.reach or self.support, known)
+        return found
+
     @cached_property
     def domains(self) -> dict[str, Interval]:
         return {each.name: each.domain for each in self.unknowns}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT, Values
+from .arithmetic import Values
 from .chunks import read
 from .closed import Exact, updated
 from .data import blame_a_datum, checked
@@ -43,7 +43,7 @@ def infer(model: Model, data: Any, given: Mapping[str, Any]) -> Posterior:
 def _updated(
     model: Model, known: Values, before: Ledger, kept: Sample | None, raw: Sample
 ) -> Posterior:
-    reach = FLOAT.call(model.reach or model.support, known)
+    reach = model.extent(known)
     if not raw.size:
         return Posterior(model, known, before, kept)
     # On the whole line only NaN and ±inf can be at fault, and the sums would show them.
@@ -159,7 +159,7 @@ class Posterior:
     @np.errstate(all="ignore")
     def predictive(self) -> Distribution:
         """The distribution of one more observation."""
-        support = FLOAT.call(self._model.reach or self._model.support, self._known)
+        support = self._model.extent(self._known)
         found = self._solved.predictive(support) or self._numerical.predictive(support)
         found.recipe, found.variable = (getattr, (self, "predictive")), self._model.variable
         return found

@@ -73,7 +73,7 @@ class Profile:
 
     def _condensed(self, arithmetic: Arithmetic) -> Sample:
         surface, model, sample = self.surface, self.model, self.surface.sample
-        reach = FLOAT.call(model.reach or model.support, surface.known)
+        reach = model.extent(surface.known)
         values = surface.known | self.found.params
         breaks = list(FLOAT.call(model.breaks, values)) if model.breaks else []
         ends = [reach.lo, reach.hi, *([sample.min, sample.max] if model.reach else [])]

@@ -38,7 +38,7 @@ class Regions:
     @staticmethod
     def of(model: Model, known: Values, found: Columns) -> Regions:
         x, others = found.x, found.others
-        reach = FLOAT.call(model.reach or model.support, known)
+        reach = model.extent(known)
         right, left = (others.get(name, 0) == 1 for name in ("right_censored", "left_censored"))
         ends = others.get("interval_end", np.full(len(x), np.nan))
         if np.isnan(x).any():
@@ -111,7 +111,7 @@ class Likelihood(Surface):
             model, iterated=names, terms=None, limits=None, unique=False, solution=Model.solution
         )
         self.known, self.fixed, self.arithmetic, self.regions = known, known, FLOAT, regions
-        self.sample = regions.typical(FLOAT.call(model.reach or model.support, known))
+        self.sample = regions.typical(model.extent(known))
         exact, self.size = regions.lo == regions.hi, regions.weights.sum()
         self.exact = Sample(regions.lo[exact], regions.weights[exact])
         lo = np.append(regions.lo[~exact], regions.first)
@@ -163,7 +163,7 @@ class Likelihood(Surface):
             return np.nan_to_num(np.where(density > 0, density * terms, 0), posinf=0, neginf=0)
 
         breaks = FLOAT.call(model.breaks, values) if model.breaks else []
-        reach = FLOAT.call(model.reach or model.support, self.known)
+        reach = model.extent(self.known)
         moving = support.lo != reach.lo, support.hi != reach.hi
         found = masses(integrands, support, self.cuts, np.append(self._hints, breaks), moving)
         if found is None or not found.error[0] < 1e-6:

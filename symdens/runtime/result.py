@@ -179,7 +179,7 @@ class ScalarDetails:
     @np.errstate(all="ignore")
     def profiler(self, data: Observed, rough: bool = False) -> Profile:
         model, units = self.model, self.units
-        reach = FLOAT.call(model.reach or model.support, self.known)
+        reach = model.extent(self.known)
         sample = checked(data.sample(), reach, model.label, model.variable)
         sample = sample.tallied() if reach.integer and sample.weights is None else sample
         known = {name: units.inward(model[name], value) for name, value in self.known.items()}

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values, arguments
-from .model import Model
 from .sample import HALVES, Log, Term
 from .surface import Surface
 from .tracked import ROUNDING, Tracked
@@ -129,12 +128,6 @@ class Surfaces(Surface):
     """Row i of a point belongs to row i of the stack."""
 
     sample: Any
-
-    def __init__(self, model: Model, stack: Any, known: Values) -> None:
-        self.model, self.sample, self.arithmetic, self.known = model, stack, stack.arithmetic, known
-        constants = {name: self.arithmetic.number(value) for name, value in known.items()}
-        self.fixed = constants | stack.statistics(model.statistics, constants)
-        self.fixed["N"] = self.arithmetic.number(stack.size)
 
     def rows(self, index: Any) -> Surfaces:
         part = copy(self)

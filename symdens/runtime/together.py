@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from math import log
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -31,7 +31,7 @@ TRIALS = 16  # for each unknown, if there are several
 
 def together(model: Model, known: Values, check: bool, groups: Grouping, table: Table) -> None:
     """Enter in the table each group whose float estimate passes its audit."""
-    x, reach = groups.columns.x, FLOAT.call(model.reach or model.support, known)
+    x, reach = groups.columns.x, model.extent(known)
     inside = reach.contains(x if reach.integer else np.array([x.min(), x.max()])).all()
     if check and not inside:
         raise outside(x, groups.columns.places, reach, model.label, model.variable)
@@ -96,7 +96,9 @@ def _in_units(model: Model, stack: Stack) -> tuple[Units, Stack]:
 @np.errstate(all="ignore")
 def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table) -> None:
     units, stack = _in_units(model, stack)
-    surface = Surfaces(model, stack, {n: units.inward(model[n], v) for n, v in known.items()})
+    surface = Surfaces(
+        model, cast(Any, stack), {n: units.inward(model[n], v) for n, v in known.items()}
+    )
     table.n[members], point, sure = stack.size, Values(), np.ones(len(members), bool)
     status = np.full(len(members), standing(model)[0], "U10")
     if model.iterated:
