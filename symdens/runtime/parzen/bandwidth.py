@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from math import floor, log, pi, prod, sqrt
 from typing import Any
 
 import numpy as np
 import scipy
 
+from ..blocks import in_blocks
+
 MOST_BINS = 2**22
 _OCTAVES, _BINS, _LAGS = 16, 128, 1280  # a spectrum's span of widths; bins in the widest; its reach
+_QUARTERS = np.array([0.25, 0.75])
 
 
 class Axis:
@@ -22,20 +25,26 @@ class Axis:
 
     def __init__(self, x: Any, weights: Any) -> None:
         if weights is None:
-            x, self.n = np.sort(x), float(len(x))
-            weights, ranks = np.full(len(x), 1 / len(x)), np.arange(len(x), dtype=float)
+            x, self.n, weights = np.sort(x), float(len(x)), np.broadcast_to(1 / len(x), len(x))
+            shares, rows = np.modf((len(x) - 1) * _QUARTERS)
+            low, high = x[rows.astype(int) + np.array([[0], [1]])]
+            quartiles = low + shares * (high - low)
         else:
             x, weights = x[order := np.argsort(x)], weights[order] / weights.sum()
             self.n, ranks = max(1 / float(weights @ weights), 2.0), weights.cumsum() - weights / 2
-        quartiles = np.interp(ranks[0] + (ranks[-1] - ranks[0]) * np.array([0.25, 0.75]), ranks, x)
-        x = x - x[len(x) // 2]
+            quartiles = np.interp(ranks[0] + (ranks[-1] - ranks[0]) * _QUARTERS, ranks, x)
+        x -= x[len(x) // 2]
         size = max(-x[0], x[-1])
-        scaled = x / size
-        variance = np.square(scaled - weights @ scaled) @ weights * self.n / (self.n - 1)
+
+        def average(term: Callable[[Any], Any]) -> Any:
+            return sum(in_blocks(lambda own: (term(x[own] / size) * weights[own]).sum(), len(x)))
+
+        mean = average(lambda u: u)
+        variance = average(lambda u: np.square(u - mean)) * self.n / (self.n - 1)
         self.deviation, self.range = size * sqrt(variance), float(quartiles[1] - quartiles[0])
         self.unit = min(self.deviation, self.range / 1.34) or self.deviation
         self._x, self._weights = x, weights
-        self._spectrum = cache(self._spectrum_for)
+        self._spectra: dict[float, tuple[Any, Any, Any]] = {}
 
     @cached_property
     def _counted(self) -> Any:
@@ -54,6 +63,11 @@ class Axis:
         It is cut down to their count. Ties at uneven gaps are copies, and count as weights.
         """
         x, counted = self._x, self._counted
+        if counted.all() and (x[1:] > x[:-1]).all():  # with no tie, nothing below changes anything
+            gaps = np.full(len(x), np.inf)
+            np.subtract(x[1:], x[:-1], out=gaps[1:])
+            gaps /= self.unit
+            return gaps, self._weights, 0.0, gaps
         noise = _noise(np.diff(x[counted]), self.unit)
         starts = np.flatnonzero(np.diff(x, prepend=-np.inf) > noise)
         counts = np.diff(counted.cumsum()[np.append(starts[1:], len(x)) - 1], prepend=0)
@@ -79,29 +93,42 @@ class Axis:
         """A narrower kernel would show the rounding."""
         return 0.6 * self._distinct[2]
 
-    def _spectrum_for(self, widest: float) -> tuple[Any, Any, Any]:
+    def _spectrum(self, widest: float) -> tuple[Any, Any, Any]:
         """Frequencies, the squared characteristic function there, and weights to integrate it.
 
         Only near pairs matter, so a wide gap is shortened and an outlier costs nothing.
         """
         gaps, weights, step, _ = self._distinct
-        gaps = np.minimum(gaps * (_BINS / widest), _LAGS + 2)
-        alone = np.minimum(gaps, np.append(gaps[1:], np.inf)) > _LAGS
-        places = np.where(alone, 0, gaps).cumsum()
+        places = gaps * (_BINS / widest)
+        np.minimum(places, _LAGS + 2, out=places)
+        alone = places > _LAGS
+        alone[:-1] &= alone[1:]
+        places[alone] = 0
+        np.cumsum(places, out=places)
         coarser = max(places[-1] / MOST_BINS, 1)
-        t, index = np.modf(places / coarser)
-        index, near = index.astype(np.intp), weights * ~alone
-        counts = np.bincount(index, near * (1 - t), index[-1] + 2) + np.bincount(
-            index + 1, near * t
-        )
+
+        def binned(block: slice) -> tuple[int, Any, Any]:
+            whole = np.floor(t := places[block] / coarser)
+            index, near = (whole - whole[0]).astype(np.intp), weights[block] * ~alone[block]
+            upper = near * (t - whole)
+            lower, starts = near - upper, np.flatnonzero(np.diff(index, prepend=-1))
+            part = np.zeros(index[-1] + 2)
+            part[index[starts]] = np.add.reduceat(lower, starts)
+            part[index[starts] + 1] += np.add.reduceat(upper, starts)
+            products = (near, near), (lower, upper), (weights[block], weights[block])
+            return int(whole[0]), part, np.array([np.einsum("i,i", *each) for each in products])
+
+        parts, counts = in_blocks(binned, len(places)), np.zeros(int(places[-1] / coarser) + 2)
+        for first, part, _ in parts:
+            counts[first : first + len(part)] += part
         length = scipy.fft.next_fast_len(len(counts) + _LAGS, real=True)
         pairs = scipy.fft.irfft(np.abs(scipy.fft.rfft(counts, length)) ** 2, length)[: _LAGS + 1]
         # Binning blurs each value's pair with itself, which is known exactly.
-        own, blur = near @ near, np.square(near) @ (t * (1 - t))
+        own, blur, every = np.sum([products for *_, products in parts], axis=0)
         pairs[:2] -= own - 2 * blur, blur
         power = scipy.fft.dct(np.pad(pairs, (0, _LAGS)), 1)
         turns = np.linspace(0, pi, len(power))
-        power = power / np.sinc(turns / (2 * pi)) ** 4 + weights @ weights
+        power = power / np.sinc(turns / (2 * pi)) ** 4 + every
         frequencies = turns * _BINS / widest / coarser
         spacing = np.full(len(power), frequencies[1] / pi)
         spacing[0] /= 2
@@ -110,19 +137,18 @@ class Axis:
 
     def pairs(self, width: float, order: int = 0) -> tuple[float, float]:
         """The mean over all pairs of |φ⁽²ˢ⁾| for a Gaussian of this width; and that of one tie."""
-        frequencies, power, spacing = self._spectrum(
-            _OCTAVES ** (floor(log(width, _OCTAVES)) + 1.0)
-        )
+        if (widest := _OCTAVES ** (floor(log(width, _OCTAVES)) + 1.0)) not in self._spectra:
+            self._spectra[widest] = self._spectrum(widest)
+        frequencies, power, spacing = self._spectra[widest]
         terms = spacing * frequencies ** (2 * order) * np.exp(-np.square(frequencies * width) / 2)
         return max(float(terms @ power), 1e-300), float(terms.sum())
 
     @property
     def narrowest(self) -> float:
         """A bandwidth well below that of the densest tenth of the distinct values."""
-        places, tenth = (
-            np.minimum(self._distinct[3][1:], 1e3).cumsum(),
-            len(self._distinct[3]) // 10,
-        )
+        gaps = self._distinct[3]
+        places, tenth = np.minimum(gaps[1:], 1e3), len(gaps) // 10
+        np.cumsum(places, out=places)
         span = (places[tenth:] - places[:-tenth]).min() if tenth >= 5 else 0.25
         return max(float(min(span, 0.25) * self.n**-0.2 / 2), self.least, 1e-12)
 
