@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -31,6 +33,9 @@ def families() -> None:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and to look through them takes a fifth of a run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")  # the steps are full of Greek
