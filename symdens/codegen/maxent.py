@@ -16,7 +16,8 @@ from ..record.entropy import Maxent, Solved
 from ..record.verdicts import Reference
 from .arrays.functions import ArrayWriter, shaped, write_shape
 from .density import at_closed_ends
-from .layout import assignment, listing, text
+from .layout import listing, text
+from .tests import assembled
 from .writer import Writer
 
 INTERFACE = '''
@@ -64,13 +65,12 @@ def write_maxent(writer: Writer, record: Maxent) -> dict[str, object]:
         write_shape(
             writer, "shape", "Its form.", record.solved.log_density, writer.x, family.support
         )
-        sizes = [f"{text(show(size))}: {text(name)}" for name, size in family.sizes.items()]
         return fields | {
             "vectors": writer.names(
                 filter(is_column, [*record.unknowns, *record.solved.parameters])
             ),
             "support": writer.space(family.support),
-            "sizes": sizes and f"{{{', '.join(sizes)}}}",
+            "sizes": writer.sizes(family),
             "parameters": writer.parameters(declared, 4),
         }
     writer.range("support", "Where the density is defined.", family.support)
@@ -116,14 +116,10 @@ def _tuple(items: list[str]) -> str:
 
 
 def _write_closed(writer: Writer, record: Maxent, solved: Solved) -> None:
-    entries = {
-        writer.print(s): e for s, e in shaped({**solved.multipliers, **solved.parameters}).items()
-    }
-    entries["the entropy"] = solved.entropy
-    lines, texts = writer.prepare(entries.values())
-    items = [f'"{key}": {value}' for key, value in zip(entries, texts, strict=True)]
-    doc = "The multipliers, the parameters of the family, and the entropy."
-    writer.define("closed", doc, entries.values(), lines + listing("return {", items, "}"))
+    entries = shaped({**solved.multipliers, **solved.parameters}) | {"the entropy": solved.entropy}
+    writer.table(
+        "closed", "The multipliers, the parameters of the family, and the entropy.", entries
+    )
     if needs := [*solved.needs, *(sp.Rational(1, 10**30) - abs(e) for e in solved.assumes)]:
         writer.listed("needs", "What has to be positive for those.", needs)
     name = "log_density" if record.family.has_arrays else "log_closed"
@@ -165,13 +161,6 @@ def tests(module: str, reference: Reference) -> str:
         "LOGPDF": list(reference.logpdf),
         "ENTROPY": reference.entropy,
     }
-    lines = [
-        '"""The expected values come from a density whose means were checked by quadrature."""',
-        "",
-        "from numpy.testing import assert_allclose",
-        "",
-        f"from . import {module} as maxent",
-        "",
-        *(line for name, value in values.items() for line in assignment(name, value)),
-    ]
-    return "\n".join(lines) + "\n\n" + _TESTS
+    doc = "The expected values come from a density whose means were checked by quadrature."
+    imports = ["from numpy.testing import assert_allclose"]
+    return assembled(doc, imports, module, "maxent", values, _TESTS)

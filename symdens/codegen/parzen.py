@@ -8,7 +8,7 @@ from ..model.space import centres, signs_of
 from ..record.verdicts import Reference
 from ..record.windows import Smoothing
 from .density import write_support
-from .layout import assignment
+from .tests import NUMPY, assembled
 from .writer import Writer
 
 INTERFACE = '''
@@ -70,14 +70,5 @@ def tests(module: str, reference: Reference) -> str:
         "POINTS": reference.params["points"],
         "LOGPDF": list(reference.logpdf),
     }
-    lines = [
-        '"""The expected values are sums of the kernel as given, in 100 digits."""',
-        "",
-        "import numpy as np",
-        "from numpy.testing import assert_allclose",
-        "",
-        f"from . import {module} as parzen",
-        "",
-        *(line for name, value in values.items() for line in assignment(name, value)),
-    ]
-    return "\n".join(lines) + "\n\n" + _TESTS
+    doc = "The expected values are sums of the kernel as given, in 100 digits."
+    return assembled(doc, NUMPY, module, "parzen", values, _TESTS)

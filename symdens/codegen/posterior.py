@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import sympy as sp
 from sympy import Expr, Symbol
 
@@ -33,10 +35,7 @@ def write_posterior(writer: Writer, record: Inference) -> dict[str, object]:
         entries = dict(zip(("mean", "variance"), record.moments, strict=True))
         if statistics.signs(entries["mean"]) == 1:  # to see it diverge, past where it overflows
             entries["log_mean"] = log_of(entries["mean"], statistics.signs)
-        lines, texts = writer.prepare(entries.values())
-        items = [f'"{key}": {text}' for key, text in zip(entries, texts, strict=True)]
-        body = lines + listing("return {", items, "}")
-        writer.define("moments", "Those of one observation.", record.moments, body)
+        writer.table("moments", "Those of one observation.", entries)
     if record.updates:
         writer.table("update", "The hyperparameters of the posterior.", record.updates)
     return {
@@ -72,13 +71,19 @@ def _write_closed(writer: Writer, record: Inference, closed: Closed) -> str:
                 doc = "The origin and the unit of that, which alone depend on what is given."
                 body = lines + listing("return (", texts, ")")
                 writer.define(entry("standardisers", "standard", unknown), doc, pair, body)
+    fields = {"results": "_results"}
     if closed.predictive is not None:
         writer.value("log_predictive", f"ln p({writer.x} | data).", density(closed.predictive))
-    show.used.add("Conjugate")
-    lines = ["        results=_results,"]
+        fields["predictive"] = "_log_predictive"
+    return conjugate(writer, fields, tables)
+
+
+def conjugate(writer: Writer, fields: Mapping[str, str], tables: Mapping[str, list[str]]) -> str:
+    """The call that builds a model's `conjugate`. A table with no items is left out."""
+    writer.print.used.add("Conjugate")
+    lines = [f"        {key}={value}," for key, value in fields.items()]
     for key, items in tables.items():
         lines += listing(f"{key}={{", items, "},", 8) if items else []
-    lines += ["        predictive=_log_predictive,"] * (closed.predictive is not None)
     return "\n".join(["Conjugate(", *lines, "    )"])
 
 

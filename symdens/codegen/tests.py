@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from ..record.verdicts import Reference
-from .layout import WIDTH, assignment, listing, text
+from .layout import assignment
+
+ORIGIN = "The expected values come from the density as given, in 100-digit mpmath."
+NUMPY = ("import numpy as np", "from numpy.testing import assert_allclose")
 
 _TESTS = """
 def test_logpdf_matches_high_precision():
@@ -90,43 +92,48 @@ def test_draws_follow_the_posterior_of_a_seeded_sample():
 """
 
 
+def assembled(
+    doc: str,
+    imports: Sequence[str],
+    module: str,
+    alias: str,
+    values: Mapping[str, object],
+    tests: str,
+) -> str:
+    """A pytest file: the `values` as constants, and `tests` of the module that lies beside it."""
+    own = [f"from . import {module} as {alias}"]
+    own += ["from .runtime import DataError"] * ("DataError" in tests)
+    constants = [line for name, value in values.items() for line in assignment(name, value)]
+    blocks = ([f'"""{doc}"""'], imports, own, constants)
+    return "\n\n".join(map("\n".join, blocks)) + "\n\n\n" + tests.lstrip()
+
+
+def expected(reference: Reference) -> dict[str, object]:
+    """The constants of every estimator's tests."""
+    values: dict[str, object] = {
+        "DATA": list(reference.data),
+        "PARAMS": reference.params,
+        "KNOWN": {name: reference.params[name] for name in reference.known},
+        "LOGPDF": list(reference.logpdf),
+        "SCORE": reference.score,
+    }
+    if reference.estimate:
+        values |= {"ESTIMATE": reference.estimate, "STDERR": reference.stderr}
+        values["LOGLIK"] = reference.loglik
+    return values
+
+
 def source(module: str, reference: Reference, prior: bool) -> str:
     """Tests of the named module, which lies beside them."""
-
-    def numbers(name: str, values: Iterable[object]) -> list[str]:
-        rows = textwrap.wrap(
-            " ".join(f"{value!r}," for value in values), WIDTH - 4, break_on_hyphens=False
-        )
-        return [f"{name} = [", *(f"    {row}" for row in rows), "]"]
-
-    def table(name: str, values: Mapping[str, float]) -> list[str]:
-        return listing(f"{name} = {{", [f"{text(k)}: {v!r}" for k, v in values.items()], "}", 0)
-
-    lines = [
-        '"""The expected values come from the density as given, in 100-digit mpmath."""',
-        "",
-        "from pytest import approx, raises",
-        "from scipy.stats import binomtest" + ", chi2" * bool(reference.estimate),
-        "",
-        f"from . import {module} as estimator",
-        "from .runtime import DataError",
-        "",
-        *numbers("DATA", reference.data),
-        *table("PARAMS", reference.params),
-        *numbers("LOGPDF", reference.logpdf),
-        *table("SCORE", reference.score),
-        *numbers("CDF", reference.cdf),
-        *listing("KNOWN = {", [f"{text(k)}: PARAMS[{text(k)}]" for k in reference.known], "}", 0),
-    ]
+    values = expected(reference) | {"CDF": list(reference.cdf)}
     if reference.estimate:
-        lines += [*table("ESTIMATE", reference.estimate), *table("STDERR", reference.stderr)]
-        lines.append(f"LOGLIK = {reference.loglik!r}")
         own = _POINT.format(least="" if prior else "-1e-7 < ")  # a prior may pull the fit away
     elif reference.calls:
-        lines, own = lines + assignment("CASE", reference.calls["fit"][1]), _CENSORED
+        values["CASE"], own = reference.calls["fit"][1], _CENSORED
     else:
-        rows = [
-            f"({text(a)}, {text(b)}, {at!r}, {value!r})" for a, b, at, value in reference.posterior
-        ]
-        lines, own = lines + listing("POSTERIOR = [", rows, "]", 0), _POSTERIOR
-    return "\n".join(lines) + "\n\n" + _TESTS + "\n" + own
+        values["POSTERIOR"], own = list(reference.posterior), _POSTERIOR
+    imports = [
+        "from pytest import approx, raises",
+        "from scipy.stats import binomtest" + ", chi2" * bool(reference.estimate),
+    ]
+    return assembled(ORIGIN, imports, module, "estimator", values, f"{_TESTS}\n{own}")

@@ -7,7 +7,8 @@ import sympy as sp
 from ..record.theory import Theory
 from ..record.verdicts import Reference
 from .density import write_density, write_hessian, write_support
-from .layout import assignment, literal
+from .layout import literal
+from .tests import assembled
 from .writer import Writer
 
 INTERFACE = '''
@@ -42,6 +43,14 @@ def test_{0}_matches_high_precision():
 """
 
 
+_SIZE = """
+
+def test_a_sample_size_is_positive():
+    with raises(DataError, match="positive size"):
+        theory.bias(0, **PARAMS)
+"""
+
+
 def write_theory(writer: Writer, record: Theory) -> dict[str, object]:
     """Write the functions, and return the model's other fields."""
     unknowns, formulas = record.unknowns, record.formulas
@@ -68,28 +77,11 @@ def write_theory(writer: Writer, record: Theory) -> dict[str, object]:
 
 def tests(module: str, reference: Reference) -> str:
     """Tests of the named module, which lies beside them."""
-    lines = [
-        '"""The expected values are integrals of the density as given, or simulated formulas."""',
-        "",
-        "from pytest import approx, raises",
-        "",
-        f"from . import {module} as theory",
-        "from .runtime import DataError",
-        "",
-        *assignment("PARAMS", dict(reference.params)),
-    ]
+    values: dict[str, object] = {"PARAMS": reference.params}
     own = ""
-    for name, (call, values) in reference.calls.items():
-        lines += assignment(name.upper(), values)
+    for name, (call, found) in reference.calls.items():
+        values[name.upper()] = found
         own += _TEST.format(name, f"list(theory.{call})", name.upper())
-    return (
-        "\n".join(lines)
-        + "\n"
-        + own
-        + """
-
-def test_a_sample_size_is_positive():
-    with raises(DataError, match="positive size"):
-        theory.bias(0, **PARAMS)
-"""
-    )
+    doc = "The expected values are integrals of the density as given, or simulated formulas."
+    imports = ["from pytest import approx, raises"]
+    return assembled(doc, imports, module, "theory", values, own + _SIZE)

@@ -16,12 +16,14 @@ from ...algebra.stable import call, stabilised
 from ...families.shapes import RADIUS, shape
 from ...model.arrays.statistics import ArrayStatistics
 from ...model.domain import WORDS, Domain
+from ...model.family import Family
 from ...model.space import domains
 from ...record.estimation import Estimation, Record
 from ...record.inference import Inference
 from ..averages import write_statistics
 from ..estimator import write_solution
 from ..layout import listing, text
+from ..posterior import conjugate
 from ..writer import Writer
 from .careful import careful
 from .lowering import Lowering
@@ -62,6 +64,11 @@ class ArrayWriter(Writer):
         parts += [f"total={size(domain.total)}"] if domain.total is not None else []
         return f"Space({', '.join(parts + ['definite=True'] * domain.definite)})"
 
+    def sizes(self, family: Family) -> str:
+        """The family's name for each size, by Python's; nothing if there are none."""
+        items = [f"{text(self.print(size))}: {text(name)}" for name, size in family.sizes.items()]
+        return f"{{{', '.join(items)}}}" if items else ""
+
     def parameters(
         self, declared: Mapping[Symbol, Domain], indent: int, shifting: Iterable[Symbol] = ()
     ) -> str:
@@ -100,11 +107,10 @@ def write_functions(writer: ArrayWriter, record: Record) -> Fields:
     writer.value("mean_loglik", "The log-likelihood over N.", record.mean)
     writer.table("scores", "Its gradient by each unknown.", shaped(scores))
 
-    sizes = [f"{text(writer.print(size))}: {text(name)}" for name, size in family.sizes.items()]
     fields: Fields = {
         "support": writer.space(family.support),
         "parameters": writer.parameters(domains(family), 4, _shifting(record)),
-        "sizes": sizes and f"{{{', '.join(sizes)}}}",
+        "sizes": writer.sizes(family),
     }
     if isinstance(record, Estimation):
         return fields | _write_estimator(writer, record)
@@ -161,19 +167,12 @@ def _write_posterior(writer: ArrayWriter, record: Inference) -> Fields:
             name = f"{'conditional' if others else 'posterior'}_{show(u)}"
             function = density(name, f"ln p({u} | {''.join(others)}data).", e, u, every[u])
             tables[table].append(f"{text(show(u))}: {function}")
-    lines = ["        update=_update,", f"        updated={writer.parameters(record.ranges, 8)},"]
-    lines.append("        log_mass=_log_mass,")
+    fields = {"update": "_update", "updated": writer.parameters(record.ranges, 8)}
+    fields["log_mass"] = "_log_mass"
     if closed.predictive is not None:
         doc, support = f"ln p({writer.x} | data).", record.family.support
-        function = density("predictive", doc, closed.predictive, writer.x, support)
-        lines.append(f"        predictive={function},")
-    for key, items in tables.items():
-        lines += listing(f"{key}={{", items, "},", 8) if items else []
-    show.used.add("Conjugate")
-    return {
-        "normalised": record.prior.normalised,
-        "conjugate": "\n".join(["Conjugate(", *lines, "    )"]),
-    }
+        fields["predictive"] = density("predictive", doc, closed.predictive, writer.x, support)
+    return {"normalised": record.prior.normalised, "conjugate": conjugate(writer, fields, tables)}
 
 
 def write_shape(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...record.verdicts import Reference
-from ..layout import assignment
+from ..tests import NUMPY, ORIGIN, assembled, expected
 
 _TESTS = """
 def close(got, expected, digits):
@@ -70,29 +70,9 @@ def test_an_update_equals_one_fit_of_all_the_data():
 
 def source(module: str, reference: Reference, sampler: bool) -> str:
     """Tests of the named module, which lies beside them."""
-    values: dict[str, object] = {
-        "DATA": list(reference.data),
-        "PARAMS": reference.params,
-        "LOGPDF": list(reference.logpdf),
-        "SCORE": reference.score,
-    }
-    if reference.estimate:
-        values |= {"ESTIMATE": reference.estimate, "STDERR": reference.stderr}
-        values["LOGLIK"] = reference.loglik
-    else:
+    values, own = expected(reference), _POINT + _RECOVERY * sampler
+    if not reference.estimate:
         values["POSTERIOR"] = [(what, at, value) for what, _, at, value in reference.posterior]
-    lines = [
-        '"""The expected values come from the density as given, in 100-digit mpmath."""',
-        "",
-        "import numpy as np",
-        "from numpy.testing import assert_allclose",
-        "from pytest import raises",
-        "",
-        f"from . import {module} as estimator",
-        "from .runtime import DataError",
-        "",
-    ]
-    lines += [line for name, value in values.items() for line in assignment(name, value)]
-    lines.append(f"KNOWN = {{name: PARAMS[name] for name in {list(reference.known)!r}}}")
-    own = _POINT + _RECOVERY * sampler if reference.estimate else _POSTERIOR
-    return "\n".join(lines) + "\n\n" + _TESTS + "\n" + own
+        own = _POSTERIOR
+    imports = [*NUMPY, "from pytest import raises"]
+    return assembled(ORIGIN, imports, module, "estimator", values, f"{_TESTS}\n{own}")
