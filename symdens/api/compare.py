@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from html import escape
@@ -16,6 +16,7 @@ from .. import families as catalogue
 from ..algebra.limit import attempt
 from ..model.family import Family
 from ..model.vocabulary import named, shown
+from ..report.tables import aligned, figures
 from ..runtime import DataError, Fit, ModelError, NoSolutionError, SymdensError
 from ..runtime.chunks import is_chunked
 from ..runtime.data import as_column, outside
@@ -106,23 +107,6 @@ class Comparison:
             f'<div class="tex2jax_ignore mathjax_ignore"><table><thead><tr>{within("th", head)}'
             f"</tr></thead><tbody>{rows}</tbody></table>{lists}</div>"
         )
-
-
-def figures(value: Any, digits: int = 6) -> str:
-    """A number or an array, on one line."""
-    if np.ndim(value):
-        return f"[{', '.join(figures(each, digits) for each in value)}]"
-    return f"{value:.{digits}g}"
-
-
-def aligned(table: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
-    """Cells in columns, of which some are flush `right`."""
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    pads = [str.rjust if j in right else str.ljust for j in range(len(widths))]
-    return "\n".join(
-        "  ".join(pad(c, w) for pad, c, w in zip(pads, row, widths, strict=True)).rstrip()
-        for row in table
-    )
 
 
 @dataclass(frozen=True)

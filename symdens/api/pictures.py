@@ -13,6 +13,7 @@ from sympy import Rational
 from ..model import space
 from ..model.arrays import space as array_space
 from ..model.family import Family
+from ..report import tables
 from ..runtime import NoSolutionError, SymdensError
 from ..runtime.plots.laws import shape_of
 from ..verify.arrays.cases import given
@@ -64,13 +65,20 @@ def figures(
     derivation: Derivation[Any, Any], data: Any = None, constants: Constants | None = None
 ) -> list[tuple[str, Figure]]:
     """Captions and figures for a report. A picture that this result does not have is left out."""
-    from matplotlib.figure import Figure
-
     derivation = getattr(derivation, "estimator", derivation)  # a theory shows its estimator
     try:
         result, source = _fitted(derivation, data, constants or {})
     except _NoExampleError:
         return []
+    return captioned(derivation, result, source)
+
+
+def captioned(
+    derivation: Derivation[Any, Any], result: Any, source: str = ""
+) -> list[tuple[str, Figure]]:
+    """The same for a result at hand. `source` ends each caption."""
+    from matplotlib.figure import Figure
+
     record, found = derivation.record, []
     captions = dict(CAPTIONS[record.method])
     if record.method in ("ml", "map"):
@@ -177,7 +185,4 @@ def _members(family: Family, constants: Constants) -> Iterator[dict[str, Any]]:
 
 
 def _listed(values: Constants) -> str:
-    def text(value: Any) -> str:
-        return f"[{', '.join(map(text, value))}]" if np.ndim(value) else f"{float(value):.3g}"
-
-    return ", ".join(f"{name} = {text(value)}" for name, value in values.items())
+    return ", ".join(f"{name} = {tables.figures(value, 3)}" for name, value in values.items())

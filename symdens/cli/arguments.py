@@ -98,6 +98,15 @@ Claims = Annotated[
 ]
 
 
+def _is_file(source: str) -> bool:
+    return source.lower().endswith(".toml")
+
+
+def is_formula(source: str) -> bool:
+    """And neither a name nor a family file."""
+    return not _is_file(source) and any(sign in source for sign in "*/^(+")
+
+
 def _declared(params: list[str] | None) -> dict[str, str]:
     declared = {}
     for each in params or ():
@@ -149,9 +158,9 @@ def family_of(
             variable=variable or "x",
             name=name or "custom",
         )
-    if source.lower().endswith(".toml") and not params:
+    if _is_file(source) and not params:
         family = sd.Family.from_toml(source)
-    elif params or any(sign in source for sign in "*/^(+"):
+    elif params or is_formula(source):
         raise sd.ModelError(
             "A formula needs --support, and a --param for each parameter. "
             "A family file ends in .toml."
@@ -173,7 +182,7 @@ def prior_of(options: list[str] | None) -> dict[str, object] | str | sd.Family:
     """One prior for every unknown, or one for each name."""
 
     def read(text: str) -> str | sd.Family:
-        return sd.Family.from_toml(text) if text.lower().endswith(".toml") else text
+        return sd.Family.from_toml(text) if _is_file(text) else text
 
     named: dict[str, object] = {}
     for option in options or ():

@@ -16,7 +16,7 @@ from ..api.compare import Contest
 from ..model.vocabulary import named
 from ..runtime.chunks import is_chunked
 from ..runtime.inputs import OPTIONS
-from .arguments import Method, family_of, kernel_of, maxent_of, prior_of
+from .arguments import Method, family_of, is_formula, kernel_of, maxent_of, prior_of
 from .tables.data import Data
 
 MOST_GROUPS = 1000  # where they are fitted one at a time
@@ -179,10 +179,6 @@ def _estimator(
 
 def _families(r: Request) -> list[sd.Family]:
     """--support and --param describe those that are formulas."""
-
-    def is_formula(source: str) -> bool:
-        return not source.lower().endswith(".toml") and any(sign in source for sign in "*/^(+")
-
     if (r.support or r.params) and not any(map(is_formula, r.families)):
         raise sd.ModelError("--support and --param describe a formula in --family. Leave them out.")
     return [

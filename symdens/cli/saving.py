@@ -99,7 +99,7 @@ def report(outcome: Outcome, text: str, path: Path, progress: Callable[[str], No
     if form == "html" and (outcome.grouped or outcome.derivation is None):
         figures = [("What was fitted.", _figure(outcome))]
     elif form == "html":
-        figures = pictures.figures(derivation, outcome.data.x, outcome.keywords)
+        figures = pictures.captioned(derivation, result)
     page = derivation.report(form, text, figures)
     with _writing(path):
         path.write_text(page.rstrip("\n") + "\n", encoding="utf-8")

@@ -13,7 +13,7 @@ import numpy as np
 
 import symdens as sd
 
-from ..api.compare import aligned, figures
+from ..report.tables import aligned, figures
 from ..runtime.chunks import is_chunked
 from .methods import Outcome
 from .running import printable
@@ -113,9 +113,7 @@ def _record(outcome: Outcome, result: Any, level: float, alone: bool = True) -> 
     if outcome.method == "posterior":
         record |= {"params": result.mean, "n": result.n, "hyperparameters": result.params}
         with suppress(sd.NoSolutionError):
-            record["stderr"] = {
-                n: _deviation(result.mean[n], v) for n, v in result.variance.items()
-            }
+            record["stderr"] = {n: np.sqrt(v) for n, v in result.variance.items()}
         with suppress(sd.NoSolutionError):  # there is none under an improper prior
             record["log_evidence"] = result.log_evidence
         with suppress(sd.NoSolutionError):
@@ -133,10 +131,6 @@ def _record(outcome: Outcome, result: Any, level: float, alone: bool = True) -> 
     with suppress(sd.NoSolutionError):
         record |= {"mean": result.mean(), "std": result.std()}
     return record
-
-
-def _deviation(mean: Any, variance: Any) -> Any:
-    return np.sqrt(variance if np.ndim(variance) == np.ndim(mean) else np.diagonal(variance))
 
 
 def _point(fit: sd.Fit, criteria: bool = True) -> Record:

@@ -83,6 +83,11 @@ class Functions(Textbook):
             return f"{self._operator('ln')} {self._print(e.args[0])}"
         return self._call("ln", *e.args)
 
+    def _factor(self, e: Expr, followed: bool) -> str:
+        if followed and isinstance(e, sp.log):
+            return self._call("ln", *e.args)
+        return super()._factor(e, followed)
+
     def _show_loggamma(self, e: Expr) -> str:
         return f"{self._operator('ln')} {self._call('Γ', *e.args)}"
 

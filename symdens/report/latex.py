@@ -143,11 +143,6 @@ class Latex(Arrays, LatexPrinter):  # type: ignore[misc]
             return " "
         return r" \, " if called or word.match(before) or word.match(after) else " "
 
-    def _factor(self, e: Expr, followed: bool) -> str:
-        if followed and isinstance(e, sp.log):
-            return self._call("ln", *e.args)
-        return super()._factor(e, followed)
-
     def _stands_beside(self, factor: Expr) -> bool:
         """Whether it goes after a fraction, as the logarithm in ½ ln x does."""
         if isinstance(factor, Printed | Trace | sp.exp | sp.polygamma) or self._is_open(factor):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 
-import sympy as sp
 from rich.cells import cell_len
 from sympy import Expr
 from sympy.printing.str import StrPrinter
@@ -69,11 +68,6 @@ class Text(Arrays, StrPrinter):  # type: ignore[misc]
 
     def _root(self, e: Expr) -> str:
         return "√" + self._group(e)
-
-    def _factor(self, e: Expr, followed: bool) -> str:
-        if followed and isinstance(e, sp.log):
-            return self._call("ln", *e.args)
-        return super()._factor(e, followed)
 
     def _gap(self, left: Expr, before: str, after: str) -> str:
         return "" if left.is_Integer and not re.match(r"[A-Za-z]{2}|\d", after) else " "

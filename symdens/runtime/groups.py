@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from scipy.special import ndtri
 
 from .chunks import require_room
 from .errors import DataError, NoSolutionError
 from .inputs import COLUMNS, RANGE, Columns, Options, Places, as_floats, columns, empty, is_missing
-from .result import Fit
-from .unknowns import tails
+from .result import Fit, Scored
+from .unknowns import critical
 
 One = Callable[[Any, Options], Fit]
 
@@ -174,7 +173,7 @@ class Table:
             self.loglik[i], self.n[i] = found.loglik, found.n
 
 
-class Fits:
+class Fits(Scored[Any]):
     """A fit for each group: what `Fit` holds, with one entry for each of the sorted `labels`.
 
     A group whose status is no_maximum or no_data has NaN. `fits[label]` is one group's own `Fit`.
@@ -230,19 +229,9 @@ class Fits:
         alone = next(iter(self._table.alone.values()), None)
         return alone._details.free() if alone else len(self._table.names)
 
-    @property
-    def aic(self) -> Any:
-        return 2 * self._free - 2 * self.loglik
-
-    @property
-    @np.errstate(all="ignore")
-    def bic(self) -> Any:
-        return self._free * np.log(self.n) - 2 * self.loglik
-
     def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         """Wald's. For the profile's, ask one group's own fit."""
-        z = -ndtri(tails(level)[0])
-        return {n: (v - z * self.stderr[n], v + z * self.stderr[n]) for n, v in self.params.items()}
+        return self._wald(critical(level), self.stderr)
 
     def _at(self, i: int) -> Fit:
         if i not in self._table.alone:

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import log, nan
-from typing import Any, Literal, Protocol
+from typing import Any, Generic, Literal, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
 
 from .arithmetic import FLOAT, Values
 from .confidence import calibrated, ends
@@ -26,9 +25,10 @@ from .profile import Profile
 from .sample import Sample
 from .surface import Surface
 from .units import Units
-from .unknowns import one_of, tails
+from .unknowns import critical, one_of
 
 Status = Literal["global", "best_found", "boundary", "local"]
+Number = TypeVar("Number")
 
 
 def standing(model: Any, higher: str = "", edges: Sequence[str] = ()) -> tuple[Status, str]:
@@ -60,8 +60,35 @@ class Details(Protocol):
     def model(self) -> Any: ...
 
 
+class Scored(Generic[Number]):
+    """What follows alike from one estimate, and from an array of them."""
+
+    params: dict[str, Any]
+    loglik: Any
+    n: Any
+
+    @property
+    def _free(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def aic(self) -> Number:
+        """Akaike's criterion, 2k − 2·loglik, where k counts the free entries of the unknowns."""
+        return cast(Number, 2 * self._free - 2 * self.loglik)
+
+    @property
+    @np.errstate(all="ignore")
+    def bic(self) -> Number:
+        """Schwarz's criterion, k·ln n − 2·loglik."""
+        size = np.log(self.n) if isinstance(self.n, np.ndarray) else log(self.n)
+        return cast(Number, self._free * size - 2 * self.loglik)
+
+    def _wald(self, z: float, errors: Values) -> dict[str, tuple[Any, Any]]:
+        return {n: (v - z * errors[n], v + z * errors[n]) for n, v in self.params.items()}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Scored[float]):
     """An estimate from `n` observations; `note` explains a status of boundary or local.
 
     A value is a float, or an array for a vector or a matrix.
@@ -93,14 +120,8 @@ class Fit:
         return self._details.distribution(self.params | self.constants)
 
     @property
-    def aic(self) -> float:
-        """Akaike's criterion, 2k − 2·loglik, where k counts the free entries of the unknowns."""
-        return 2 * self._details.free() - 2 * self.loglik
-
-    @property
-    def bic(self) -> float:
-        """Schwarz's criterion, k·ln n − 2·loglik."""
-        return self._details.free() * log(self.n) - 2 * self.loglik
+    def _free(self) -> int:
+        return self._details.free()
 
     def profile(self, name: str, values: ArrayLike) -> Any:
         """The log-likelihood, plus any log-prior, maximised over the other unknowns."""
@@ -108,13 +129,12 @@ class Fit:
 
     def interval(self, level: float = 0.95, method: str = "profile") -> dict[str, tuple[Any, Any]]:
         """For each unknown, where the profile is within χ²/2 of its top; or "wald", ± z·stderr."""
-        z = -float(ndtri(tails(level)[0]))
+        z = critical(level)
         if method == "profile":
             return self._details.interval(self._data, z * z / 2)
         if method != "wald":
             raise SymdensError(f'The method is {method!r:.40}, but has to be "profile" or "wald".')
-        errors = self.stderr
-        return {n: (v - z * errors[n], v + z * errors[n]) for n, v in self.params.items()}
+        return self._wald(z, self.stderr)
 
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw "density" and "qq", or one of them, "likelihood" or "contour"; return the axes."""

@@ -1,9 +1,11 @@
-"""What every posterior checks of its caller's arguments."""
+"""What fits and posteriors check of their caller's arguments."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeVar
+
+from scipy.special import ndtri
 
 from .errors import NoSolutionError, SymdensError
 
@@ -40,6 +42,11 @@ def tails(level: float) -> list[float]:
     if not 0 < level < 1:
         raise SymdensError(f"The level is {level!r}, but must lie between 0 and 1, as 0.95 does.")
     return [(1 - level) / 2, (1 + level) / 2]
+
+
+def critical(level: float) -> float:
+    """How many standard deviations from its mean such an interval of a normal law ends."""
+    return -float(ndtri(tails(level)[0]))
 
 
 def no_evidence() -> NoSolutionError:

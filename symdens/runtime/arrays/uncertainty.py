@@ -26,7 +26,7 @@ class Uncertainty:
         self.surface, self.estimate, self.model = surface, estimate, surface.model
 
     def distribution(self, values: Values) -> Distribution:
-        return distribution(self.surface.model, values)
+        return distribution(self.model, values)
 
     def free(self) -> int:
         """A symmetric matrix has those of a triangle, and a fixed total takes one away."""
@@ -131,7 +131,7 @@ class Uncertainty:
 
     def stderr(self) -> dict[str, Any]:
         errors = {name: np.sqrt(each) for name, each in self._variances.items()}
-        return self.surface.model.outward(errors, errors)
+        return self.model.outward(errors, errors)
 
     @np.errstate(all="ignore")
     def cov(self) -> Any:

@@ -7,14 +7,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from ..confidence import SIDES, ends, first_step
 from ..errors import NoSolutionError, SymdensError
 from ..model import Parameter
 from ..profile import Profile
 from ..result import Fit, ScalarDetails
-from ..unknowns import one_of, tails
+from ..unknowns import critical, one_of
 from . import laws
 from .canvas import INK, Kind, Panel, draw, finish, is_one
 from .marks import Points, View
@@ -90,7 +89,7 @@ def _view(details: ScalarDetails, profile: Profile, p: Parameter, drop: float) -
 
 
 def _likelihood(fit: Fit, name: str | None = None, level: float = 0.95) -> list[Panel]:
-    details, drop = _details(fit), float(ndtri(tails(level)[0])) ** 2 / 2
+    details, drop = _details(fit), critical(level) ** 2 / 2
     model, units = details.model, details.units
     unknowns = model.unknowns if name is None else [one_of(model.unknowns, name)]
     profile, regular = details.profiler(fit._data, rough=True), details.calibrated()
