@@ -352,3 +352,12 @@ def test_rows_of_no_weight_change_no_rule(rule):
     for heavy, light in pairs:
         found = fit(np.append(heavy, light), rule, weights=np.repeat([1, 1e-9], 500)).h
         assert found == pytest.approx(fit(heavy, rule).h, rel=0.01)
+
+
+def test_a_rule_takes_a_few_floats_for_each_observation():
+    x = np.random.default_rng(0).normal(size=10**6)
+    fit(x[:100], "isj")
+    tracemalloc.start()
+    h, peak = fit(x, "isj").h, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert h == pytest.approx((4 / 3 / len(x)) ** 0.2, rel=0.03) and peak < 50 * len(x)

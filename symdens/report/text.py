@@ -41,6 +41,7 @@ def _subscript(indices: list[str]) -> str:
 class Text(Arrays, StrPrinter):  # type: ignore[misc]
     """Unicode, on one line. Widths are in a terminal's columns.
 
+    >>> import sympy as sp
     >>> x, theta = sp.symbols("x theta")
     >>> Text(x, [])(theta**2 * sp.log(x) - sp.loggamma(theta))
     'θ² ln x − ln Γ(θ)'
