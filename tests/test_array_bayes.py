@@ -126,6 +126,18 @@ def test_updates_add_up_from_the_prior_and_keep_their_digits_far_from_zero():
         posterior.update(X[:, :2])
 
 
+@pytest.mark.parametrize("scale", [1e-3, 1, 50])
+def test_an_update_follows_weights_of_any_total(scale):
+    w = scale * np.arange(1.0, 13)
+    posterior = inferred("posterior").fit(X[:5], weights=w[:5], **NIW).update(X[5:], weights=w[5:])
+    n, gap = w.sum(), np.average(X, 0, w) - CENTRE
+    scatter = n * np.cov(X.T, aweights=w, ddof=0) + 2 * n / (2 + n) * np.outer(gap, gap)
+    assert posterior.params["mu_N"] == approx(CENTRE + n / (2 + n) * gap, rel=1e-12)
+    assert posterior.params["Psi_N"] == approx(PSI + scatter, rel=1e-12)
+    with pytest.raises(TypeError, match="kappa_0"):
+        posterior.update(X, kappa_0=9)
+
+
 def test_an_improper_prior_needs_enough_data_and_has_no_evidence():
     d = inferred("posterior", mu="flat", Sigma="det(Sigma)^(-(l + 1)/2)")
     assert d.fit(X).mean["Sigma"] == approx(squares(MEAN) / (11 - 4), rel=1e-12)

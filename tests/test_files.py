@@ -213,6 +213,8 @@ def test_a_long_array_stays_on_disk_and_its_gaps_are_counted(monkeypatch):
     found = fitted(content, "--family exponential --omit-missing")
     assert (found["params"]["lambda"], found["omitted"]) == (approx(6 / 21), 1)
     assert fitted(content, "--family exponential --family normal --omit-missing")["omitted"] == 1
+    found = fitted(content, "--support positive --constraint x --omit-missing")
+    assert (found["mean"], found["n"], found["omitted"]) == (approx(21 / 6), 6, 1)
 
 
 @pytest.mark.parametrize("form", ["semicolons", "xlsx", "npy"])

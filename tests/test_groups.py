@@ -105,6 +105,8 @@ def test_a_group_with_no_answer_harms_no_other():
     expected = [stats.gamma.fit([1, 2, 4], floc=0)[0], np.nan, np.nan]
     assert fits.params["alpha"] == approx(expected, nan_ok=True)
     assert fits.aic[0] == approx(4 - 2 * fits.loglik[0])
+    weighted = derived("gamma").fit(x, by=by, weights=np.full(8, 2.5), nan_policy="omit")
+    assert weighted.n.tolist() == [7.5, 7.5, 0]
 
 
 def test_likelihoods_that_level_off_are_told_together():

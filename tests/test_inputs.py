@@ -152,5 +152,11 @@ def test_weights_and_missing_rows_serve_vectors():
 
 
 def test_weights_serve_maximum_entropy():
-    fitted = sd.derive_maxent("positive", ["x"]).fit(X, weights=COUNTS)
-    assert fitted.mean() == approx(np.average(X, weights=COUNTS))
+    d = sd.derive_maxent("positive", ["x"])
+    fitted = d.fit([*X, None], weights=[*COUNTS, 1], nan_policy="omit")
+    assert (fitted.mean(), fitted.omitted) == (approx(np.average(X, weights=COUNTS)), 1)
+
+
+def test_a_row_keeps_its_position_after_others_are_left_out():
+    with pytest.raises(sd.DataError, match=r"data\[3\] add up to 4, .* data\[1\]"):
+        derived("multinomial").fit([[None, 1], [1, 2], [2, 1], [2, 2]], nan_policy="omit")

@@ -291,3 +291,13 @@ def test_a_written_package_draws_and_imports_matplotlib_only_then(tmp_path):
     )
     done = python("-c", script, cwd=tmp_path, MPLBACKEND="Agg")
     assert done.stdout == "False 2 set()\n", done.stderr
+
+
+def test_maximum_entropy_of_vectors_is_drawn_over_the_rows_that_count():
+    x, w = rng().normal(size=(30, 2)), np.arange(30) % 4
+    d = sd.derive_maxent("real^l", ["x", "x*transpose(x)"])
+    fit = d.fit([*x, [None, 0]], weights=[*w, 1], nan_policy="omit")
+    fit = pickle.loads(pickle.dumps(fit))
+    heights, edges = bins(drawn(fit, entries=[0]))
+    counts = np.histogram(x[:, 0], edges, weights=w)[0]
+    assert heights == approx(counts / w.sum() / np.diff(edges)) and fit.omitted == 1

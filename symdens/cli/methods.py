@@ -61,7 +61,7 @@ class Outcome:
 def run(request: Request, data: Data) -> Outcome:
     censoring = [role for role in (*data.others, *request.limits) if role not in _PLAIN]
     method, constants = _method(request, censoring), _constants(request.known)
-    if method == "parzen" and is_chunked(data.x):
+    if is_chunked(data.x) and (method == "parzen" or (method == "maxent" and request.omit)):
         data = data.complete(request.omit)
     derivation, fit = _estimator(method, request, constants, bool(censoring))
     if method == "parzen":

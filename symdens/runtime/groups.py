@@ -79,6 +79,7 @@ class Grouping:
                 except DataError as error:
                     raise DataError(f"In group {self.labels[i]!s:.60}, {error}") from None
             table.enter(i, seen[key])
+            table.n[i] = options["weights"].sum() if "weights" in options else len(x)
         return Fits(self, table, one)
 
 
@@ -170,7 +171,7 @@ class Table:
             self.status[i], self.note[i] = "no_maximum", found
         else:
             self.alone[i], self.status[i], self.note[i] = found, found.status, found.note
-            self.loglik[i], self.n[i] = found.loglik, found.n
+            self.loglik[i] = found.loglik
 
 
 class Fits(Scored[Any]):

@@ -13,7 +13,6 @@ from ..groups import Grouping
 from ..inputs import GROUPING, PLAIN, Places, as_floats, empty, split
 from ..observed import Observed
 from ..result import Fit, standing
-from ..sample import Sample
 from .ascent import Peak
 from .failure import movement, no_maximum
 from .model import Model
@@ -84,8 +83,7 @@ def _fitted(model: Model, data: Any, given: Mapping[str, Any]) -> Fit:
         return again.loglik == loglik and all(same)
 
     # Constants that are arrays may change in place too, which would look like a change of data.
-    kept = Sample(data if rows.places.kept is None else data[rows.places.kept], rows.weights)
-    observed = Observed(kept, None if model.iterated or model.known else unchanged)
+    observed = Observed(rows.among(data), None if model.iterated or model.known else unchanged)
     return Fit(params, loglik, status, note, rows.total, constants, details, observed, omitted)
 
 

@@ -9,11 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic import FLOAT, Formula, Values
-from ..errors import DataError
-from ..inputs import as_floats
-from ..maxent.problem import Means, contradictory
-from ..observed import Observed
-from ..sample import Sample
+from ..inputs import as_floats, empty
+from ..maxent.problem import Means, contradictory, note
 from .distribution import Distribution
 from .linear import cholesky
 from .model import Model
@@ -29,6 +26,8 @@ class Problem(Means, Model):
 
 class MaxEntropy(Distribution):
     """A distribution with its Lagrange `multipliers`, and the `params` of its family."""
+
+    omitted = 0  # missing values
 
     @np.errstate(all="ignore")
     def __init__(self, problem: Problem, values: Values) -> None:
@@ -66,7 +65,7 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
     names, passes = problem.beside_data()
     rows, values = problem.sample(data := as_floats(data), given, names)
     if not rows.size:
-        raise DataError("The data are empty. Pass at least one observation.")
+        raise empty(rows.places)
     rows = problem.checked(rows, values)
 
     def features(x: Any) -> Values:
@@ -76,7 +75,5 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
     values |= dict.fromkeys(problem.means, np.nan)
     for _ in range(passes):
         values |= rows.means(features) | problem.kept(FLOAT, values)
-    result = MaxEntropy(problem, values)
-    result._data = Observed(Sample(data))
-    result.recipe += ({"_data": result._data},)
+    note(result := MaxEntropy(problem, values), rows.among(data))
     return result

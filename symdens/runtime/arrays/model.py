@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arithmetic import FLOAT, Formula, Values
 from ..errors import DataError
-from ..inputs import PLAIN, as_floats, columns, split
+from ..inputs import PLAIN, Places, as_floats, columns, split
 from ..model import Generated
 from .rows import Rows
 from .space import Space
@@ -112,7 +112,13 @@ class Model(Generated):
             for n in names
         }
 
-    def accept(self, given: Mapping[str, Any], names: Iterable[str], x: Any = None) -> Values:
+    def accept(
+        self,
+        given: Mapping[str, Any],
+        names: Iterable[str],
+        x: Any = None,
+        places: Places | None = None,
+    ) -> Values:
         """Check the named parameters, and find the sizes from them and from observations `x`."""
         wanted = [self[name] for name in names]
         expected = {key for each in wanted for key in (each.name, each.label)}
@@ -125,7 +131,7 @@ class Model(Generated):
         if x is not None and len(x):
             sizes.learn("Each observation", self.support, x.shape[1:])
             if isinstance(total := self.support.total, str) and total not in sizes.found:
-                sizes.found[total] = _common_total(x)
+                sizes.found[total] = _common_total(x, places or Places())
         arrays = {
             each: _floats(each, given.get(each.name, given.get(each.label))) for each in wanted
         }
@@ -150,7 +156,7 @@ class Model(Generated):
                 f"one observation after another along the first axis.{labels}"
             )
         found = columns(x, options)
-        values = self.accept(given, names, x := found.x)
+        values = self.accept(given, names, x := found.x, found.places)
         support = self.support.at(values)
         x = support.inward(x.reshape(len(x), *map(int, support.shape)))
         return Rows(x, found.others.get("weights"), found.places), values
@@ -186,14 +192,15 @@ class Model(Generated):
         raise DataError("No float can hold the statistics of these data. Change their units.")
 
 
-def _common_total(x: Any) -> Any:
+def _common_total(x: Any, places: Places) -> Any:
     """That of every row which has no missing entry."""
     totals = x.sum(1)
     rows = np.flatnonzero(np.isfinite(totals))
     for k in rows[totals[rows] != totals[rows[:1]]][:1]:
         raise DataError(
-            f"The entries of data[{k}] add up to {totals[k]:.15g}, not to {totals[rows[0]]:.15g} "
-            f"as those of data[{rows[0]}] do. Give every row the same total."
+            f"The entries of data[{places(k)}] add up to {totals[k]:.15g}, not to "
+            f"{totals[rows[0]]:.15g} as those of data[{places(rows[0])}] do. Give every row the "
+            "same total."
         )
     return totals[rows[0]] if len(rows) else np.float64(1)
 

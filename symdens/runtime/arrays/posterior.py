@@ -42,7 +42,7 @@ def _first(earlier: Any, data: Any, rows: Rows) -> Any:
 def _merged(model: Model, first: Values, second: Values) -> Values:
     """The statistics of two samples together, with no sum of squares about 0."""
     size = first["N"] + second["N"]
-    share = second["N"] / max(size, 1)
+    share = second["N"] / (size or 1)
     gaps = {name: second[name] - first[name] for name in first}
     found = {name: first[name] + share * gap for name, gap in gaps.items()}
     for spread, mean in model.spreads.items():
@@ -213,9 +213,9 @@ class Posterior:
         return {p.label: found[p.name].reshape(outer + s.shape)[()] for p, s in spaces.items()}
 
     @np.errstate(all="ignore")
-    def update(self, more: Any, **options: Any) -> Posterior:
+    def update(self, more: Any, *, weights: Any = None, nan_policy: str = "raise") -> Posterior:
         """The posterior after these observations too. This one stays as it is."""
-        model = self._model
+        model, options = self._model, {"weights": weights, "nan_policy": nan_policy}
         rows, _ = model.sample(more := as_floats(more), self.constants | options, model.known)
         fresh = model.summarised(rows, self._known)[1]
         both = _merged(model, self._statistics, fresh)

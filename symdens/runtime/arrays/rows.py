@@ -11,6 +11,7 @@ from ..arithmetic import Values
 from ..blocks import BLOCK, in_blocks
 from ..errors import DataError
 from ..inputs import Places
+from ..sample import Sample
 from .linear import Outer, times
 
 Term = Callable[[Any], Any]
@@ -40,6 +41,11 @@ class Rows:
     def holding(self, x: Any) -> Rows:
         """Other values for the same observations."""
         return Rows(x, self.weights, self.places)
+
+    def among(self, data: Any) -> Sample:
+        """The same observations in the caller's data, with the shape that they have there."""
+        kept = data if self.places.kept is None else data[self.places.kept]
+        return Sample(kept, self.weights, places=self.places)
 
     def each(self, work: Callable[[Any], Any]) -> list[Any]:
         """The result for each block; an empty sample is one block."""

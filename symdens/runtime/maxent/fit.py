@@ -17,12 +17,11 @@ from ..distribution import Distribution
 from ..errors import DataError
 from ..inputs import PLAIN, split
 from ..interval import Interval
-from ..observed import Observed
 from ..sample import Sample
 from ..tracked import rounded
 from .basis import triangle
 from .dual import minimise
-from .problem import Problem
+from .problem import Problem, note
 
 
 class MaxEntropy(Distribution):
@@ -31,6 +30,8 @@ class MaxEntropy(Distribution):
     `params` are those of its family, if it has a closed form. `relative_entropy` is from the base
     measure: the mean of ln(p/base), which is what was minimised.
     """
+
+    omitted = 0  # missing values
 
     def __init__(
         self, problem: Problem, values: Values, support: Interval, hints: Any, peaks: Any = ()
@@ -74,8 +75,7 @@ def solve(problem: Problem, data: Any, given: Mapping[str, Any]) -> MaxEntropy:
             raise DataError(f"The mean of {label} is {values[name]}, but has to be finite.")
     result = _solved(problem, values)
     if data is not None:
-        result._data = Observed(sample)
-        result.recipe += ({"_data": result._data},)
+        note(result, sample)
     return result
 
 

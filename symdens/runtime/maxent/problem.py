@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import nan
-from typing import Literal
+from typing import Any, Literal
 
 from ..arithmetic import Arithmetic, Formula, Values, arguments
 from ..errors import DataError, NoSolutionError
 from ..model import Model
+from ..observed import Observed
+from ..sample import Sample
 
 Kind = Literal["contradictory", "unbounded", "not attained"]
 
@@ -54,6 +56,13 @@ class Problem(Means, Model):
     closed: Formula | None = None  # means → the multipliers, the entropy and a family's parameters
     needs: Formula | None = None  # means → what has to be positive for `closed` to hold
     log_closed: Formula | None = None  # the log-density, in those parameters
+
+
+def note(result: Any, sample: Sample) -> None:
+    """Tell a distribution, and any pickle of it, which data it was fitted to."""
+    state = {"_data": Observed(sample), "omitted": sample.places.omitted}
+    vars(result).update(state)
+    result.recipe += (state,)
 
 
 class NoMaximumEntropyError(NoSolutionError):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError
-from ..inputs import as_floats
+from ..inputs import Places, as_floats, empty
 from .kernel import Kernel
 from .windows import Windows
 
@@ -21,7 +21,7 @@ def observed(kernel: Kernel, data: Any, weights: Any) -> tuple[Windows, bool]:
             f"The data have shape {x.shape}. Pass numbers, or a row for each observation."
         )
     if not x.size:
-        raise DataError("The data are empty. Pass at least one observation.")
+        raise empty(Places())
     rows = np.array(x.reshape(len(x), -1).T, order="C")
     windows = Windows(kernel, rows, np.empty((len(rows), 1)), 1 / len(x))
     if not np.isfinite(windows.box).all():
@@ -30,7 +30,7 @@ def observed(kernel: Kernel, data: Any, weights: Any) -> tuple[Windows, bool]:
         raise DataError(f"data[{', '.join(map(str, place))}] {fault}. Remove it or correct it.")
     if weights is None:
         return windows, x.ndim == 1
-    if (weights := as_floats(weights)).shape != x.shape[:1]:
+    if (weights := as_floats(weights, "weights")).shape != x.shape[:1]:
         raise DataError(
             f"The weights have shape {weights.shape}, but there are {len(x)} observations."
         )
@@ -45,7 +45,7 @@ def observed(kernel: Kernel, data: Any, weights: Any) -> tuple[Windows, bool]:
 
 def checked_bounds(bounds: Any, windows: Windows) -> Any:
     """A row of two ends for each axis; None is no end."""
-    limits, rank = as_floats(bounds), len(windows.data)
+    limits, rank = as_floats(bounds, "bounds"), len(windows.data)
     if limits.shape not in ((2,), (rank, 2)):
         raise DataError(
             f"bounds has shape {limits.shape}. Give (low, high), or such a pair for each of the "
