@@ -1,8 +1,10 @@
 """Ends of domains that no float holds, and ends of supports that are not a parameter."""
 
+from functools import cache
+
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 
 import symdens as sd
 
@@ -53,10 +55,131 @@ def test_a_predictive_density_is_zero_where_the_ends_of_the_range_cross():
     assert derivation.verify().ok
 
 
+X = np.array([1.25, 2, 3, 5, 8, 13])
+EXCESS, SHAPE = X.mean() - 1.25, 1 / np.log(X / 1.25).mean()
+MIXED = {
+    "ratio": ("1/(a*(k - 1))", "[a, k*a]", {"a": POSITIVE, "k": "(1, oo)"}),
+    "share": ("1/(2*m*h)", "[m*(1 - h), m*(1 + h)]", {"m": POSITIVE, "h": "unit"}),
+    "width": ("1/w", "[a, a + w]", {"a": POSITIVE, "w": POSITIVE}),
+    "count": ("1/w", "c..c + w - 1", {"c": "integer", "w": "1..oo"}),
+    "scale": ("exp(c - x/s)/s", "[c*s, oo)", {"c": POSITIVE, "s": POSITIVE}),
+    "clipped": ("exp(c - x/s)/s", "[c*s, oo)", {"c": POSITIVE, "s": "[5, oo)"}),
+    "narrow": ("exp(c - x/s)/s", "[c*s, oo)", {"c": "(0, 1/4]", "s": POSITIVE}),
+    "rate": ("r*exp(c - r*x)", "[c/r, oo)", {"c": "real", "r": POSITIVE}),
+    "mirror": ("exp(x/s - c)/s", "(-oo, c*s]", {"c": "real", "s": POSITIVE}),
+    "pareto": ("a*c/x^(a + 1)", "[c^(1/a), oo)", {"a": POSITIVE, "c": POSITIVE}),
+    "wedge": ("2*(k*a - x)/(a*(k - 1))^2", "[a, k*a]", {"a": POSITIVE, "k": "(1, oo)"}),
+    "weibull": (
+        "k*r*x^(k - 1)*exp(c - r*x^k)", "[(c/r)^(1/k), oo)", dict.fromkeys("crk", POSITIVE)
+    ),
+}  # fmt: skip
+
+
+@cache
+def mixed(name, *known):
+    density, support, params = MIXED[name]
+    return sd.derive_ml(sd.Family(density, support=support, params=params), known=known)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "law"),
+    [
+        ("ratio", {"a": 1.25, "k": 10.4}, stats.uniform(1.25, 11.75)),
+        ("share", {"m": 7.125, "h": 11.75 / 14.25}, stats.uniform(1.25, 11.75)),
+        ("scale", {"c": 1.25 / EXCESS, "s": EXCESS}, stats.expon(1.25, EXCESS)),
+        ("clipped", {"c": 0.25, "s": 5}, stats.expon(1.25, 5)),
+        ("rate", {"c": 1.25 / EXCESS, "r": 1 / EXCESS}, stats.expon(1.25, EXCESS)),
+        ("pareto", {"a": SHAPE, "c": 1.25**SHAPE}, stats.pareto(SHAPE, scale=1.25)),
+    ],
+)
+def test_an_end_that_mixes_unknowns_meets_the_data(name, params, law):
+    fit = mixed(name).fit(X)
+    assert fit.params == pytest.approx(params, rel=1e-13)
+    assert fit.loglik == pytest.approx(law.logpdf(X).sum(), rel=1e-13)
+    assert fit.status == ("boundary" if name == "clipped" else "global")
+
+
+def test_integer_ends_meet_the_data():
+    fit = mixed("count").fit([-2, 0, 5])
+    assert (fit.params, fit.loglik) == ({"c": -2, "w": 8}, pytest.approx(-3 * np.log(8)))
+
+
+def test_the_unknown_that_an_end_follows_keeps_its_error_and_its_interval():
+    fit = mixed("scale").fit(X)
+    lo, hi = fit.interval()["s"]
+    falls = [fit.loglik - stats.expon(1.25, s).logpdf(X).sum() for s in (lo, hi)]
+    assert lo < EXCESS < hi
+    assert falls == pytest.approx([stats.chi2(1).ppf(0.95) / 2] * 2, rel=1e-7)
+    assert fit.stderr["s"] == pytest.approx(EXCESS / np.sqrt(6), rel=1e-12)
+    assert np.isnan([fit.stderr["c"], *fit.interval()["c"]]).all()
+
+
+def test_an_iterated_end_agrees_with_its_plain_parametrisation():
+    params = dict.fromkeys("trk", POSITIVE)
+    plain = sd.Family("k*r*x^(k - 1)*exp(r*t^k - r*x^k)", support="[t, oo)", params=params)
+    data = np.sqrt(1 - np.log((np.arange(40) + 0.5) / 40))
+    want, fit = sd.derive_ml(plain).fit(data), mixed("weibull").fit(data)
+    t, r, k = want.params.values()
+    assert fit.params == pytest.approx({"c": r * t**k, "r": r, "k": k}, rel=1e-11)
+    for name, value in (("r", 2 * r), ("k", k / 2)):
+        assert fit.stderr[name] == pytest.approx(want.stderr[name], rel=1e-8)
+        assert fit.profile(name, value) == pytest.approx(want.profile(name, value), abs=1e-7)
+
+
+def test_one_end_may_meet_the_data_while_the_other_is_searched_for():
+    fit = mixed("wedge").fit(X)
+    top = optimize.brentq(lambda b: (1 / (b - X)).mean() - 2 / (b - 1.25), 13.001, 99, xtol=1e-14)
+    assert fit.params == pytest.approx({"a": 1.25, "k": top / 1.25}, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("name", "unknown", "value"),
+    [("scale", "c", 0.2), ("wedge", "k", 14), ("ratio", "k", 12), ("width", "w", 14)],
+)
+def test_a_profile_is_refused_where_the_end_may_leave_the_data(name, unknown, value):
+    with pytest.raises(sd.NoSolutionError, match="its profile is not computed"):
+        mixed(name).fit(X).profile(unknown, value)
+
+
+def test_a_profile_may_move_both_ends_apart():
+    heights = mixed("share").fit(X).profile("m", [6, 7, 8])
+    assert heights == pytest.approx([-np.inf, -6 * np.log(12), -6 * np.log(13.5)])
+
+
+@pytest.mark.parametrize(
+    ("c", "data", "rate"),
+    [(2, [1, 2, 3], 2), (0.1, [1, 2, 3], 0.5), (-1, [1, 2, 3], 0.5), (-1, [-4, 2, 3], 0.25)],
+)
+def test_the_data_may_decide_from_which_side_an_end_bounds_its_unknown(c, data, rate):
+    assert mixed("rate", "c").fit(data, c=c).params["r"] == pytest.approx(rate, rel=1e-13)
+
+
+def test_a_mode_may_lie_on_a_mixed_end():
+    density, support, params = MIXED["scale"]
+    family = sd.Family(density, support=support, params=params)
+    fit, s = sd.derive_map(family, prior={"c": "flat", "s": "1/s"}).fit(X), 6 * EXCESS / 7
+    assert fit.params == pytest.approx({"c": 1.25 / s, "s": s}, rel=1e-13)
+
+
 def test_a_maximum_that_cannot_be_placed_is_not_denied():
-    family = sd.Family("exp(c - x/s)/s", support="[c*s, oo)", params=dict.fromkeys("cs", POSITIVE))
     with pytest.raises(sd.NoSolutionError, match=r"was found.*parameter of its own"):
-        sd.derive_ml(family).fit([1, 2, 3, 5, 8, 13])
+        mixed("narrow").fit(X)
+
+
+def test_an_end_that_is_positive_cannot_reach_an_observation_of_zero():
+    with pytest.raises(sd.DataError, match="needs x > 0"):
+        mixed("pareto").fit([0, 1, 3])
+
+
+QUICK = ("ratio", "scale")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in MIXED if n != "narrow"],
+)
+def test_an_estimate_on_a_mixed_end_verifies(name):
+    assert mixed(name).verify().ok
 
 
 def test_a_hazard_that_steps_verifies_with_censoring():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from ..algebra.calculus import derivative
+from ..algebra.forms import expanded
 from ..algebra.roots import isolate
 from ..algebra.signs import Signs
 from ..model.domain import Domain
@@ -16,17 +18,24 @@ from ..model.family import Family
 from ..model.space import domains, hull
 from ..model.statistics import Statistics
 from ..record.steps import Formula, Hat, Line, Prose, Step
+from .ends import Side, Values, meet, moving
+from .problem import listed
 
-Values = dict[Symbol, Expr]
+_HOLDS = ("The support holds the data only if",)
 
 
 def solve(
     family: Family, log_p: Expr, mean: Expr, statistics: Statistics
 ) -> tuple[Values, dict[Symbol, Domain], list[Step]]:
-    """The unknowns that order statistics give, the ranges left to others, and the steps."""
-    support, unknowns = family.support, [s for s in domains(family) if s in statistics.unknowns]
+    """The unknowns that order statistics give, the ranges left to others, and the steps.
+
+    One that puts an end of the support on the data may be given in terms of the others.
+    """
+    unknowns = [s for s in domains(family) if s in statistics.unknowns]
     known = [s for s in domains(family) if s not in unknowns]
-    ends = [support.lo, support.hi]
+    boxes = {u: hull(domains(family)[u], family, known) for u in unknowns}
+    ends = moving(family, statistics)
+    moved = [u for u in unknowns if any(end.has(u) for end in ends.values())]
     found: Values = {}
     limits: dict[Symbol, Domain] = {}
     steps: list[Step] = []
@@ -36,31 +45,31 @@ def solve(
         lines += tuple(Line(Hat(unknown), value) for unknown, value in values.items())
         steps.append(Step(reason, lines, tuple(Formula(*pair) for pair in values.items())))
 
-    if support.rules:
-        moved = statistics.tied(sp.Tuple(*ends))
-        limits |= {u: hull(domains(family)[u], family, known) for u in unknowns if u in moved}
-        if moved:
-            steps.append(Step(("The support holds the data only if",), _held(family, statistics)))
-    elif any(len(statistics.tied(end)) > 1 for end in ends):
-        if both := _both_ends(family, log_p, statistics):
-            record(
-                ("The likelihood rises as the support shrinks, so its ends meet the data",), both
-            )
-        moved = statistics.tied(ends[0]) | statistics.tied(ends[1])
-        limits |= {
-            u: hull(domains(family)[u], family, known) for u in unknowns if u in moved and not both
-        }
-    for unknown in unknowns:
-        domain = hull(domains(family)[unknown], family, known)
-        if unknown in found or unknown in limits:
-            continue
-        if any(end.has(unknown) for end in ends):
+    mixed = bool(family.support.rules) or any(len(statistics.tied(e)) > 1 for e in ends.values())
+    if family.support.rules and moved:
+        limits |= {u: boxes[u] for u in moved}
+        steps.append(Step(_HOLDS, _held(family, statistics)))
+    elif mixed:
+        sides, values = meet(family, log_p, statistics)
+        if sides:
+            met = _reaching({side: ends.pop(side) for side in sides}, statistics)
+            record(_meeting(sides, values, statistics), values, met)
+            steps += [Step(_HOLDS, _reaching(ends, statistics))] if ends else []
+        limits |= {u: boxes[u] for u in moved if ends and u not in values}
+        left = {side: end.xreplace(values) for side, end in ends.items() if sides}
+        if len(movers := statistics.tied(sp.Tuple(*left.values()))) == 1:
+            (last,) = movers
+            limits[last] = _between(last, boxes[last], left, family, statistics)[0]
+    for unknown, domain in boxes.items():
+        if unknown in moved:
+            if mixed:
+                continue
             box, lines, complete = room(unknown, domain, family, statistics)
             trend = statistics.signs(derivative(log_p, unknown)) if complete else None
             edge = box.hi if trend == 1 else box.lo if trend == -1 else (box.lo + box.hi) / 2
             if trend is None or not statistics.within(edge) or edge.has(oo, -oo):
-                limits[unknown] = box
-                steps.append(Step(("The support holds the data only if",), lines))
+                limits[unknown] = box if complete else _either_way(unknown, box, lines, statistics)
+                steps.append(Step(_HOLDS, lines))
             elif trend:
                 way = ("rises", "largest") if trend == 1 else ("falls", "smallest")
                 reason = f", so take the {way[1]} value that keeps the data in the support"
@@ -73,6 +82,26 @@ def solve(
             reason += "on one side less that on the other; it is least at the median"
             record(("The likelihood depends on ", unknown, reason), {unknown: median})
     return found, limits, steps
+
+
+def _meeting(sides: list[Side], values: Values, statistics: Statistics) -> Prose:
+    reason: Prose = ("The likelihood rises as the support shrinks, so its ends meet the data",)
+    if len(sides) == 1:
+        end = "lower" if sides == ["min"] else "upper"
+        reason = (
+            f"Take the {end} end of the support as an unknown, in place of ", *values,
+            ". The likelihood rises as that end moves inward, so it meets the data",
+        )  # fmt: skip
+    if others := sorted(statistics.tied(sp.Tuple(*values.values())), key=str):
+        reason += (". That gives ", *listed([*values]), " in terms of ", *listed(others))
+    return reason
+
+
+def _reaching(ends: Mapping[Side, Expr], statistics: Statistics) -> tuple[Line, ...]:
+    return tuple(
+        Line(end, statistics.name(side, statistics.x), "≤" if side == "min" else "≥")
+        for side, end in ends.items()
+    )
 
 
 def _held(family: Family, statistics: Statistics) -> tuple[Line, ...]:
@@ -90,14 +119,24 @@ def room(
     unknown: Symbol, domain: Domain, family: Family, statistics: Statistics
 ) -> tuple[Domain, tuple[Line, ...], bool]:
     """The values that keep the data in the support, and whether every end could be solved for."""
-    signs, support, lines, complete = statistics.signs, family.support, [], True
-    if support.rules:
+    if family.support.rules:
         return domain, _held(family, statistics), False
-    for end, side in ((support.lo, -1), (support.hi, 1)):
-        if not end.has(unknown):
-            continue
-        extreme = statistics.name("min" if side < 0 else "max", family.variable)
-        lines.append(Line(end, extreme, "≤" if side < 0 else "≥"))
+    both: dict[Side, Expr] = {"min": family.support.lo, "max": family.support.hi}
+    ends = {side: end for side, end in both.items() if end.has(unknown)}
+    box, complete = _between(unknown, domain, ends, family, statistics)
+    return box, _reaching(ends, statistics), complete
+
+
+def _between(
+    unknown: Symbol,
+    domain: Domain,
+    ends: Mapping[Side, Expr],
+    family: Family,
+    statistics: Statistics,
+) -> tuple[Domain, bool]:
+    signs, support, complete = statistics.signs, family.support, True
+    for side, end in ends.items():
+        extreme = statistics.name(side, family.variable)
         trend, bound = (
             signs(derivative(end, unknown)),
             isolate(end, extreme, unknown, signs, onto=True),
@@ -106,13 +145,29 @@ def room(
             complete = False
             continue
         whole = support.integer and bound.xreplace({extreme: family.variable}).is_integer
-        if trend * side > 0:
+        if (trend > 0) == (side == "max"):
             bound = -sp.floor(-bound) if domain.integer and not whole else bound
             domain = replace(domain, lo=_outer(sp.Max, domain.lo, bound, signs), lo_closed=True)
         else:
             bound = sp.floor(bound) if domain.integer and not whole else bound
             domain = replace(domain, hi=_outer(sp.Min, domain.hi, bound, signs), hi_closed=True)
-    return domain, tuple(lines), complete
+    return domain, complete
+
+
+def _either_way(
+    unknown: Symbol, domain: Domain, lines: tuple[Line, ...], statistics: Statistics
+) -> Domain:
+    """Add each bound whose side the data or the constants decide, as c/θ ≤ min x has."""
+    for line in () if domain.integer else lines:
+        gap = line.left - line.right if line.relation == "≥" else line.right - line.left
+        top, bottom = gap.as_numer_denom()
+        poly, sign = expanded(top).as_poly(unknown), statistics.signs(bottom)
+        if sign and poly is not None and poly.degree() == 1:
+            slope, bound = sign * poly.nth(1), -poly.nth(0) / poly.nth(1)
+            lo = sp.Piecewise((sp.Max(domain.lo, bound), slope > 0), (domain.lo, True))
+            hi = sp.Piecewise((sp.Min(domain.hi, bound), slope < 0), (domain.hi, True))
+            domain = replace(domain, lo=lo, hi=hi, lo_closed=True, hi_closed=True)
+    return domain
 
 
 def _outer(pick: Any, old: Expr, new: Expr, signs: Signs) -> Expr:
@@ -123,32 +178,6 @@ def _outer(pick: Any, old: Expr, new: Expr, signs: Signs) -> Expr:
         if needless
         else pick(*(old.args if isinstance(old, pick) else [old]), new, evaluate=False)
     )
-
-
-def _both_ends(family: Family, log_p: Expr, statistics: Statistics) -> Values | None:
-    """Take the ends themselves as the parameters, and see that the density falls as they part."""
-    support, x = family.support, family.variable
-    pair = sorted(statistics.tied(support.lo) | statistics.tied(support.hi), key=str)
-    lo, hi = sp.Dummy(real=True), sp.Dummy(real=True)
-    lines = [(end - value).as_poly(*pair) for end, value in ((support.lo, lo), (support.hi, hi))]
-    if len(pair) != 2 or any(line is None or line.total_degree() != 1 for line in lines):
-        return None
-    matrix, column = sp.linear_eq_to_matrix([line.as_expr() for line in lines], pair)
-    if matrix.det() == 0 or any(domains(family)[unknown].integer for unknown in pair):
-        return None
-    values = dict(zip(pair, (matrix.adjugate() * column / matrix.det()).expand(), strict=True))
-    signs = Signs({**statistics.signs.ranges, hi: (lo, oo), x: (lo, hi)})
-    slopes = [signs(derivative(log_p.xreplace(values), end)) for end in (lo, hi)]
-    free = all(_is_free(domains(family)[u], values[u], signs) for u in pair)
-    if slopes != [1, -1] or not free:
-        return None
-    extremes = {lo: statistics.name("min", x), hi: statistics.name("max", x)}
-    return {unknown: sp.factor(value.xreplace(extremes)) for unknown, value in values.items()}
-
-
-def _is_free(domain: Domain, value: Expr, signs: Signs) -> bool:
-    gaps = [gap for gap in (value - domain.lo, domain.hi - value) if not gap.has(oo)]
-    return all(signs(gap) == 1 for gap in gaps)
 
 
 def _median(unknown: Symbol, mean: Expr, domain: Domain, statistics: Statistics) -> Expr | None:

@@ -51,6 +51,7 @@ def hull(domain: Domain, family: Family, fixed: Collection[Symbol] = ()) -> Doma
             outer = hull(domains(family)[end], family, fixed)
             end, closed = getattr(outer, side), closed and getattr(outer, f"{side}_closed")
         else:
+            closed = closed and (domain.integer or not (sign * end).is_positive)
             end = sp.S.Zero if signs_of(family)(end) == sign else -sign * oo
         domain = replace(domain, **{side: end, f"{side}_closed": closed}, rules=(), variable="")
     return domain

@@ -11,6 +11,7 @@ import numpy as np
 
 from .arithmetic import FLOAT, Values, arguments
 from .distribution import Distribution
+from .heights import Ends
 from .model import Model
 from .profile import Profile
 
@@ -33,7 +34,9 @@ def calibrated(model: Model, known: Values, fitted: Distribution) -> list[str]:
         if end != outer and np.isfinite(end):
             near, far = fitted.logpdf(end + (fitted.median() - end) * np.array([1e-6, 1e-5]))
             steep |= support.integer or bool(far - near < 0.999 * np.log(10))
-    return [name for name in model.regular if not (steep and name in arguments(model.support))]
+    moved = Ends.of(model, known)
+    rough = set(arguments(model.support)) - moved.idle if steep else moved.entangled
+    return [name for name in model.regular if name not in rough]
 
 
 def ends(profile: Profile, names: Sequence[str], drop: float) -> dict[str, list[float]]:

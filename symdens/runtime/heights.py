@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import FLOAT, Values, finite
+from .arithmetic import FLOAT, Values, arguments, finite
 from .coordinates import bounded, is_line, unbounded
 from .estimate import Estimate
 from .interval import Interval
+from .model import Model
 from .sample import Sample
 from .surface import Surface
 from .tracked import ROUNDING, Tracked, parts
@@ -47,6 +48,42 @@ class Ruler:
         return unbounded(self.domain, value, FLOAT) - unbounded(self.domain, self.origin, FLOAT)
 
 
+@dataclass(frozen=True)
+class Ends:
+    """The unknowns that move each end of the support that moves at all, and how they are fitted.
+
+    One is `placed` if its formula puts an end on the data, so that the likelihood's has lost it.
+    """
+
+    movers: list[set[str]]
+    placed: set[str]
+
+    @staticmethod
+    def of(model: Model, known: Values) -> Ends:
+        names = [n for n in arguments(model.support) if n in model.domains]
+        places = zip(names, np.sqrt(np.arange(len(names)) + 0.37), strict=True)  # 1**nan is 1
+        some = known | {n: bounded(model.domains[n], u, FLOAT)[0] for n, u in places}
+        blanks = {n: FLOAT.call(model.support, some | {n: np.float64(np.nan)}) for n in names}
+        movers = [{n for n in names if np.isnan(getattr(blanks[n], e))} for e in ("lo", "hi")]
+        kept = {*arguments(model.mean_loglik), *model.iterated}
+        return Ends([each for each in movers if each], set(names) - kept)
+
+    @property
+    def followed(self) -> set[str]:
+        """Those that share an end with a placed one, whose formula may then hold them."""
+        return {n for each in self.movers if each & self.placed for n in each} - self.placed
+
+    @property
+    def idle(self) -> set[str]:
+        """Those that move no end, since the placed ones make up for them."""
+        return self.followed if len(self.placed) == len(self.movers) else set()
+
+    @property
+    def entangled(self) -> set[str]:
+        """Those at whose other values it is not known which end meets the data."""
+        return set().union(*self.movers) - self.idle if self.followed else set()
+
+
 class Heights:
     """The log-likelihood, plus any log-prior, less that at the estimate.
 
@@ -57,6 +94,7 @@ class Heights:
         self.real, self.few, self.size = surface, few, float(surface.sample.origin.size)
         self.exact = surface.arithmetic is not FLOAT
         self._surfaces: dict[Any, tuple[Surface, Surface]] = {}
+        self.ends = Ends.of(surface.model, surface.known)
         self.top, self.top_noise = surface.arithmetic.number(found.height), 0.0
         top, noise = self._means({n: np.array([v], float) for n, v in found.params.items()}, {})
         if finite(top[0]):  # on an edge it may be 0/0
@@ -83,8 +121,11 @@ class Heights:
         return self._surfaces[key]
 
     def _allowed(self, values: Values) -> Any:
-        holds = self.real.feasible(values)
-        for name in self.real.model.iterated:
+        if self.ends.idle:  # placed ones are allowed wherever they follow, but `values` may lag
+            holds, names = True, [n for n in self.real.ranges if n not in self.ends.placed]
+        else:
+            holds, names = self.real.feasible(values), list(self.real.model.iterated)
+        for name in names:
             holds = holds & replace(self.real.ranges[name], integer=False).contains(values[name])
         return holds
 
@@ -149,3 +190,13 @@ def orders(surface: Surface, found: Estimate, name: str, value: float) -> list[O
             place = brentq(excess, ends[0], ends[1], args=(key,), xtol=1e-17 * unit, maxiter=999)
             ways.append({key: place})
     return ways
+
+
+def is_a_width(surface: Surface, found: Estimate, name: str) -> bool:
+    """Whether an unknown moves one way as either end moves outward, so that the ends can slide."""
+    sample, point = surface.sample, {n: np.float64(found.params[n]) for n in surface.model.iterated}
+    small, step = sample.thinned(9), (sample.max - sample.min) / 4
+    own = {"min": sample.min, "max": sample.max}
+    moves = (own, {"min": sample.min + step}, {"max": sample.max - step})
+    at, *moved = (_reordered(surface, small, own | move).values(point)[name] for move in moves)
+    return bool((moved[0] - at) * (moved[1] - at) > 0)

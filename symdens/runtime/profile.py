@@ -14,7 +14,7 @@ from .condense import condensed
 from .density import digits_for
 from .errors import NoSolutionError
 from .estimate import Estimate
-from .heights import Heights, Order, Ruler, orders
+from .heights import Ends, Heights, Order, Ruler, is_a_width, orders
 from .sample import Sample
 from .search import trials_for
 from .summit import summit
@@ -51,6 +51,7 @@ class Profile:
         self.rulers = {each.name: self._ruler(each.name) for each in self.model.unknowns}
         self._paths: dict[str, list[Top]] = {name: [] for name in self.rulers}
         self.visited: list[Top] = []
+        self.entangled = Ends.of(self.model, surface.known).entangled
         self.prepare()
 
     def prepare(self) -> None:
@@ -126,15 +127,24 @@ class Profile:
         """The height above the estimate's; less exactly, the further it is from a `target`."""
         if isnan(value) or not self.rulers[name].domain.contains(value):
             return nan if isnan(value) else -inf
-        heights = [self.top(name, value, way, target).height for way in self.ways(name, value)]
-        if len(heights := [each for each in heights if each != -inf]) > 1 and (
-            np.ptp(heights) > self.tolerance
-        ):
-            raise NoSolutionError(
-                f"{self.model[name].label} moves both ends of the support, so its profile is not "
-                "computed. Make the two ends the family's parameters."
-            )
+        if name in self.entangled:
+            raise self._refusal(name, "shares an end of the support with another unknown")
+        ways = self.ways(name, value)
+        heights = [h for way in ways if (h := self.top(name, value, way, target).height) != -inf]
+        if len(heights) > 1:
+            unsure = np.ptp(heights) > self.tolerance
+        else:  # a domain may stop the support as it slides from one extreme to the other
+            moved = heights and ways != [{}] and self.model.reach
+            unsure = moved and is_a_width(self.surface, self.found, name)
+        if unsure:
+            raise self._refusal(name, "moves both ends of the support")
         return max(heights, default=-inf)
+
+    def _refusal(self, name: str, why: str) -> NoSolutionError:
+        return NoSolutionError(
+            f"{self.model[name].label} {why}, so its profile is not computed. "
+            "Make each end a parameter of its own."
+        )
 
     def along(self, name: str, values: Any) -> Any:
         """The heights at many values, taken outward so that each maximum leads to the next."""
