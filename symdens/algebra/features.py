@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import sympy as sp
 from sympy import Expr, Symbol
 
-from .calculus import log_of
+from .calculus import expand_logs, log_of
 from .forms import MOST_TERMS, expanded, factored, length
 from .signs import Signs
 
@@ -106,7 +106,7 @@ def exponentiated(e: Expr, signs: Signs) -> Expr:
     a/b
     """
     powers: Parts = {}
-    for term in sp.Add.make_args(expanded(e.replace(sp.log, lambda u: log_of(u, signs)))):
+    for term in sp.Add.make_args(expanded(expand_logs(e, signs))):
         logs = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.log | sp.loggamma)]
         base, exponent = sp.E, term
         if len(logs) == 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import comb, prod
 
 import sympy as sp
@@ -60,6 +61,7 @@ def masked(e: Expr) -> tuple[Expr, dict[Expr, Expr]]:
     return mask(e), {symbol: part for part, symbol in masks.items()}
 
 
+@lru_cache(maxsize=512)  # one derivation asks for most polynomials several times
 def factor_polynomial(e: Expr) -> Expr:
     """SymPy's `factor`, with more trial points. It tries three at random; if the polynomial happens
     to split further at all of them, it spends minutes lifting factors that are not there.

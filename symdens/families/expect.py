@@ -63,6 +63,14 @@ def expectation(
     return e, tuple(dict.fromkeys(needs))
 
 
+def mean_and_variance(v: Symbol, laws: Sequence[Law], signs: Signs) -> tuple[Mean, Mean]:
+    """Those of a variable, each with what it needs."""
+    if (mean := expectation(v, laws, signs)) is None:
+        return None, None
+    square = expectation(v**2, laws, signs)
+    return mean, square and (square[0] - mean[0] ** 2, square[1])
+
+
 def _of_feature(feature: Expr, law: Law, signs: Signs) -> Mean:
     """A positive part joins the density; a power of one function is a derivative of its tilt."""
     v, factors = law.variable, sp.Mul.make_args(feature)

@@ -19,6 +19,7 @@ from ..model.domain import Domain
 from ..model.family import Family
 from ..model.space import domains, signs_of
 from ..model.weighing import log_density
+from ..record.inference import Named
 from . import _with_plain_ends, get
 
 T = sp.Dummy("t", real=True)
@@ -47,6 +48,10 @@ class Match:
         symbols = {self.family.symbols[name]: value for name, value in self.values.items()}
         moved = e.xreplace({**symbols, self.family.variable: x})
         return moved.replace(lambda part: part.is_Add, _over_one)
+
+    @property
+    def named(self) -> Named:
+        return Named(self.family.name, self.change, self.values, bool(self.cut))
 
     @property
     def share(self) -> Expr | None:

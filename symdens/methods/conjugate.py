@@ -16,10 +16,11 @@ from ..algebra.signs import Signs
 from ..families.expect import Law
 from ..families.recognise import Match, recognise
 from ..model.domain import WORDS, Domain
-from ..model.space import domains, hull
+from ..model.space import hulls, is_tangled
 from ..model.statistics import Statistics
 from ..record.steps import Line, N
 from . import order
+from .ends import moving
 from .problem import Problem
 
 MOST_UNKNOWNS = 4
@@ -62,17 +63,14 @@ class Conjugacy:
 def room(problem: Problem) -> tuple[dict[Symbol, Domain], list[Line], bool]:
     """The range that the data leave to each unknown, why, and whether that is the whole story."""
     family, statistics = problem.family, problem.statistics
-    known = [s for s in domains(family) if s not in problem.unknowns]
-    ends = (family.support.lo, family.support.hi)
+    ends, box = moving(family, statistics).values(), hulls(family, problem.unknowns)[1]
     lines: list[Line] = []
-    box, complete = {}, all(len(statistics.tied(end)) < 2 for end in ends)
-    for unknown in problem.unknowns:
-        box[unknown] = hull(domains(family)[unknown], family, known)
+    complete = all(len(statistics.tied(end)) < 2 for end in ends)
+    for unknown in box:
         if complete and any(end.has(unknown) for end in ends):
             box[unknown], reasons, complete = order.room(unknown, box[unknown], family, statistics)
             lines += reasons
-    tangled = any(statistics.tied(end) for d in domains(family).values() for end in (d.lo, d.hi))
-    return box, lines, complete and not tangled
+    return box, lines, complete and not is_tangled(family, problem.unknowns)
 
 
 def integrated(

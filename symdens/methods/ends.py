@@ -14,7 +14,7 @@ from ..algebra.forms import factored, length
 from ..algebra.roots import isolate
 from ..algebra.signs import Signs
 from ..model.family import Family
-from ..model.space import domains, hull
+from ..model.space import domains, hulls, is_tangled
 from ..model.statistics import Statistics
 
 Side = Literal["min", "max"]  # an end, by the extreme of the data that it may meet
@@ -49,7 +49,7 @@ def _choices(
 ) -> Iterator[dict[Side, Symbol]]:
     """An unknown for each end to replace; then for one end alone, if the other is free of it."""
     every = domains(family)
-    if any(statistics.tied(sp.Tuple(d.lo, d.hi)) for d in every.values()):
+    if is_tangled(family, statistics.unknowns):
         return
     held = {side: [u for u in every if u in statistics.tied(end)] for side, end in ends.items()}
     names = [u for u in every if any(u in each for each in held.values())]
@@ -67,8 +67,7 @@ def _pressed(
 
     There are none unless every place of the ends leaves the replaced unknowns in their domains.
     """
-    known = [s for s in domains(family) if s not in statistics.unknowns]
-    support, reach = family.support, hull(family.support, family, known)
+    support, reach = family.support, hulls(family, statistics.unknowns)[0]
     # The data's own range, between the ends, would take for granted what is to be shown.
     facts = reach.assumptions | ({"positive": True} if reach.lo == 0 and not reach.integer else {})
     places = {side: sp.Dummy(side, **facts) for side in pivots}

@@ -15,7 +15,6 @@ from ..algebra.calculus import derivative
 from ..model.constraints import Constraints, paired
 from ..model.space import signs_of
 from ..record.entropy import Maxent, Solved
-from ..record.inference import Named
 from ..record.steps import (
     Line,
     Maximum,
@@ -29,7 +28,7 @@ from ..record.steps import (
 )
 from .arrays.multipliers import solve as solve_arrays
 from .multipliers import Found, solve, tidied
-from .posterior import defined, needing
+from .posterior import is_of, needing, with_its
 from .problem import density_of
 
 ENTROPY, LAGRANGIAN, MASS = Symbol("H"), Symbol("H_L"), Symbol("Z")
@@ -149,10 +148,6 @@ def _decimal(value: Expr) -> Expr:
     return value.xreplace({n: sp.Float(n, 15) for n in value.atoms(sp.Rational) if n.q > 99})
 
 
-def _is_of(named: Named, x: Symbol) -> Prose:
-    return (f"the `{named.family}` family", *(() if named.of == x else (" in ", named.of)))
-
-
 def _multipliers(
     problem: Constraints, found: Found, short: Mapping[Symbol, Expr]
 ) -> Iterator[Step]:
@@ -170,7 +165,7 @@ def _multipliers(
     if found.log_mass is not None:
         start: Prose = ("The density is constant, so its mass is that of the support",)
         if len(problem.each) > len(found.redundant) and found.named:
-            start = ("These are the features of ", *_is_of(found.named, x), ". Its normaliser "
+            start = ("These are the features of ", *is_of(found.named, x), ". Its normaliser "
                      "gives the mass ", MASS, " of ", problem.base * sp.exp(problem.exponent),
                      *needing(found.ranges), ". The derivatives of ", sp.log(MASS),
                      " are the features' means")  # fmt: skip
@@ -215,9 +210,8 @@ def _solution(
     )
     reason: Prose = ("Substitute",)
     if named := found.named:
-        values = [defined(Symbol(name), shown(value)) for name, value in named.params.items()]
-        words = [word for line in values for word in (", ", line.left, " = ", line.right)]
-        reason += (". That is ", *_is_of(named, x), *((", with its ", *words[1:]) if words else ()))
+        values = {name: shown(value) for name, value in named.params.items()}
+        reason += (". That is ", *is_of(named, x), *with_its(values))
     density, entropy = shown(solved.density), shown(solved.entropy)
     yield Step(reason, (Line(p, density),), (Meets(density),))
     total = 1 - problem.first - _weighted_means(problem, short)

@@ -233,5 +233,7 @@ def _remaining(equations: dict[Symbol, Expr], reduced: bool, problem: Problem) -
 def _bare(equation: Expr, statistics: Statistics) -> Expr:
     """An equation without the common factors that cannot vanish."""
     factors = sp.Mul.make_args(sp.factor_terms(equation))
-    core = sp.Mul(*(factor for factor in factors if not statistics.signs(factor)))
+    sums = [factor for factor in factors if factor.is_Add]
+    # A lone sum is the equation itself, whose sign is costly to seek and is not found.
+    core = sp.Mul(*(f for f in factors if [f] == sums or not statistics.signs(f)))
     return core if core.is_Add and length(core) <= length(equation) else equation

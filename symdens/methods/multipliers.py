@@ -113,8 +113,7 @@ def _solve(problem: Constraints, signs: Signs) -> Found:
         local.facts += match.needs
         log_mass = min(log_mass, log_of(exponentiated(log_mass, local), local), key=length)
     means = [shortest(derivative(log_mass, each.multiplier)) for each in problem.each]
-    named = Named(match.family.name, match.change, match.values)
-    found = Found(named, log_mass, means, match.needs)
+    found = Found(match.named, log_mass, means, match.needs)
     if (multipliers := _one_at_a_time(problem, means, signs)) is None:
         return found
     return _with_solution(problem, found, match, multipliers, signs)
@@ -135,10 +134,9 @@ def _constant(problem: Constraints, kernel: Expr, signs: Signs) -> Found:
     x, support = family.variable, family.support
     size = support.hi - support.lo + int(support.integer)
     match = None if support.integer else recognise(kernel, x, support, signs, cut=False)
-    named = match and Named(match.family.name, match.change, match.values)
     log_mass = sp.log(size) + kernel
     solved = Solved({problem.first: 1 - log_mass}, {}, -sp.log(size), 1 / size, log_mass, ())
-    return Found(named or None, log_mass, solved=solved)
+    return Found(match.named if match else None, log_mass, solved=solved)
 
 
 def _one_at_a_time(

@@ -15,13 +15,13 @@ from ..algebra.roots import isolate
 from ..algebra.signs import Signs
 from ..model.domain import Domain
 from ..model.family import Family
-from ..model.space import domains, hull
+from ..model.space import hulls
 from ..model.statistics import Statistics
 from ..record.steps import Formula, Hat, Line, Prose, Step
 from .ends import Side, Values, meet, moving
 from .problem import listed
 
-_HOLDS = ("The support holds the data only if",)
+HOLDS = ("The support holds the data only if",)
 
 
 def solve(
@@ -31,11 +31,9 @@ def solve(
 
     One that puts an end of the support on the data may be given in terms of the others.
     """
-    unknowns = [s for s in domains(family) if s in statistics.unknowns]
-    known = [s for s in domains(family) if s not in unknowns]
-    boxes = {u: hull(domains(family)[u], family, known) for u in unknowns}
+    boxes = hulls(family, statistics.unknowns)[1]
     ends = moving(family, statistics)
-    moved = [u for u in unknowns if any(end.has(u) for end in ends.values())]
+    moved = [u for u in boxes if any(end.has(u) for end in ends.values())]
     found: Values = {}
     limits: dict[Symbol, Domain] = {}
     steps: list[Step] = []
@@ -48,13 +46,13 @@ def solve(
     mixed = bool(family.support.rules) or any(len(statistics.tied(e)) > 1 for e in ends.values())
     if family.support.rules and moved:
         limits |= {u: boxes[u] for u in moved}
-        steps.append(Step(_HOLDS, _held(family, statistics)))
+        steps.append(Step(HOLDS, _held(family, statistics)))
     elif mixed:
         sides, values = meet(family, log_p, statistics)
         if sides:
             met = _reaching({side: ends.pop(side) for side in sides}, statistics)
             record(_meeting(sides, values, statistics), values, met)
-            steps += [Step(_HOLDS, _reaching(ends, statistics))] if ends else []
+            steps += [Step(HOLDS, _reaching(ends, statistics))] if ends else []
         limits |= {u: boxes[u] for u in moved if ends and u not in values}
         left = {side: end.xreplace(values) for side, end in ends.items() if sides}
         if len(movers := statistics.tied(sp.Tuple(*left.values()))) == 1:
@@ -69,7 +67,7 @@ def solve(
             edge = box.hi if trend == 1 else box.lo if trend == -1 else (box.lo + box.hi) / 2
             if trend is None or not statistics.within(edge) or edge.has(oo, -oo):
                 limits[unknown] = box if complete else _either_way(unknown, box, lines, statistics)
-                steps.append(Step(_HOLDS, lines))
+                steps.append(Step(HOLDS, lines))
             elif trend:
                 way = ("rises", "largest") if trend == 1 else ("falls", "smallest")
                 reason = f", so take the {way[1]} value that keeps the data in the support"

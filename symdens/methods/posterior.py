@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import sympy as sp
@@ -11,16 +11,16 @@ from sympy import Expr, Symbol
 from ..algebra.calculus import expand_logs
 from ..algebra.features import ONE, exponentiated, features
 from ..algebra.forms import expanded, factored, length, shortest
-from ..families.expect import Law, expectation
+from ..families.expect import Law, expectation, mean_and_variance
 from ..families.recognise import Match, recognise
 from ..model.domain import Domain
 from ..model.prior import Prior
-from ..model.space import domains, hull
+from ..model.space import hulls
 from ..record.inference import Closed, Inference, Named
 from ..record.steps import Bayes, Claim, Line, LogPosterior, Moments, N, Prose, Quantity, Step
 from ..runtime import ModelError
 from . import order
-from .conjugate import Conjugacy, conjugacy, constant, integrated, room
+from .conjugate import Conjugacy, Stages, conjugacy, constant, integrated, room
 from .problem import LOGLIK, SAMPLE, Problem, density_of, listed, opening
 
 MOST_INTEGRATED = 2  # unknowns, by quadrature
@@ -32,7 +32,7 @@ def derive(prior: Prior) -> Inference:
     problem = Problem.of(prior.family, prior.unknowns, prior)
     box, lines, _ = room(problem)
     steps = [*opening(problem), _bayes(problem)]
-    steps += [Step(("The support holds the data only if",), tuple(lines))] if lines else []
+    steps += [Step(order.HOLDS, tuple(lines))] if lines else []
     found = conjugacy(problem, prior.log_density)
     work = _Work(problem, prior, found) if found else None
     steps += work.steps() if work else [_unrecognised(problem, prior)]
@@ -96,10 +96,9 @@ def _own_moments(problem: Problem) -> tuple[Expr, ...]:
     """The likelihood's mean and variance, if formulas give them for all parameters."""
     x = problem.family.variable
     law = Law(x, problem.log_density, problem.family.support)
-    mean, square = (expectation(x**n, [law], problem.statistics.signs) for n in (1, 2))
-    if mean is None or square is None or mean[1] or square[1]:
-        return ()
-    return shortest(mean[0]), shortest(square[0] - mean[0] ** 2)
+    found = mean_and_variance(x, [law], problem.statistics.signs)
+    sure = [each[0] for each in found if each and not each[1]]
+    return tuple(map(shortest, sure)) if len(sure) == 2 else ()
 
 
 def _unrecognised(problem: Problem, prior: Prior) -> Step:
@@ -121,11 +120,28 @@ def _unrecognised(problem: Problem, prior: Prior) -> Step:
     return Step((verdict, *listed(problem.unknowns), method))
 
 
-def is_of(match: Match, variable: Symbol) -> Prose:
+def is_of(named: Named, variable: Symbol) -> Prose:
     """The end of a sentence that names the family."""
-    family = f"the `{match.family.name}` family"
-    where: Prose = () if match.change == variable else (" in ", match.change)
-    return (family, *where, ", truncated" if match.cut else "")
+    where: Prose = () if named.of == variable else (" in ", named.of)
+    return (f"the `{named.family}` family", *where, *[", truncated"] * named.truncated)
+
+
+def with_its(params: Mapping[str, Expr]) -> Prose:
+    """The clause that gives a named family's parameters."""
+    lines = [defined(Symbol(name), value) for name, value in params.items()]
+    words = [word for line in lines for word in (", ", line.left, " = ", line.right)]
+    return (", with its ", *words[1:]) if words else ()
+
+
+def staged(stages: Stages) -> Iterator[tuple[Symbol, Match, list[Symbol], str, Prose]]:
+    """Each stage, the later unknowns that it is given, its key among the results, and its words."""
+    for i, (unknown, match) in enumerate(stages):
+        given = [u for u, _ in stages[i + 1 :] if match.density.has(u)]
+        key = f"posterior.{unknown}" if len(stages) > 1 else "posterior"
+        start: Prose = ("With ", stages[i - 1][0], " integrated out, the") if i else ("The",)
+        reason = (*start, " features in ", unknown, " are those of ", *is_of(match.named, unknown))
+        key += "".join(f"|{u}" for u in given)
+        yield unknown, match, given, key, (*reason, ". Match the coefficients")
 
 
 def needing(needs: tuple[Expr, ...]) -> Prose:
@@ -160,11 +176,9 @@ def evidence(prior: Prior, log_mass: Expr) -> Step:
 
 
 def giving(match: Match | None, variable: Symbol) -> Prose:
-    if match is None:
-        return ()
-    lines = [defined(Symbol(name), value) for name, value in match.values.items()]
-    pairs = [w for line in lines for w in (", ", line.left, " = ", line.right)]
-    return (". That gives ", *is_of(match, variable), ", with its ", *pairs[1:])
+    return (
+        (". That gives ", *is_of(match.named, variable), *with_its(match.values)) if match else ()
+    )
 
 
 def predicted(x: Symbol, density: Expr, match: Match | None) -> Step:
@@ -203,19 +217,11 @@ class _Work:
             self.closed = Closed(log_mass, conditionals, self.marginals, self.predictive)
         return steps
 
-    def _name(self, key: str, match: Match) -> None:
-        self.named[key] = Named(match.family.name, match.change, match.values, bool(match.cut))
-
     def _posterior(self) -> Iterator[Step]:
         stages = self.found.stages
         shown: set[Symbol] = set()
-        for i, (unknown, match) in enumerate(stages):
-            later, domain = [u for u, _ in stages[i + 1 :]], self.found.box[unknown]
-            given = [u for u in later if match.density.has(u)]
-            key = f"posterior.{unknown}" if len(stages) > 1 else "posterior"
-            self._name(key + "".join(f"|{u}" for u in given), match)
-            start: Prose = ("With ", stages[i - 1][0], " integrated out, the") if i else ("The",)
-            reason = (*start, " features in ", unknown, " are those of ", *is_of(match, unknown))
+        for unknown, match, given, key, reason in staged(stages):
+            self.named[key], domain = match.named, self.found.box[unknown]
             left = density_of(unknown, *given, SAMPLE)
             lines = [Line(left, match.density, "∝" if match.share is None else "=")]
             used = match.density.free_symbols | domain.free_symbols
@@ -226,11 +232,8 @@ class _Work:
             whole = sp.Mul(*(each.density for _, each in stages))
             claims: tuple[Claim, ...] = (Bayes(whole),)
             claims += (Quantity("posterior.density", whole),) if self.found.normalised else ()
-            yield Step(
-                (*reason, ". Match the coefficients", *needing(match.needs)),
-                tuple(lines),
-                () if later else claims,
-            )
+            last = unknown == stages[-1][0]
+            yield Step((*reason, *needing(match.needs)), tuple(lines), claims if last else ())
 
     def _log_mass(self) -> Expr:
         """The constants of prior × likelihood, less those of the posterior."""
@@ -272,21 +275,19 @@ class _Work:
         match = recognise(log_density, v, domain, self.signs, cut=False)
         if match is None or match.needs:
             return exponentiated(log_density, self.signs), None
-        self._name(key, match)
+        self.named[key] = match.named
         return match.density, match
 
     def _moments(
         self, kind: str, v: Symbol, laws: list[Law], first: Law | None = None
     ) -> Iterator[Step]:
         laws = [first, *laws] if first else laws
-        mean, square = (expectation(v**n, laws, self.signs) for n in (1, 2))
+        mean, variance = mean_and_variance(v, laws, self.signs)
         if mean and len(laws) > 1 and not self.signs(v):
             # Means of means give the mean only if |v| has one too.
-            spread = self._mean_spread(v, laws) or square
+            spread = self._mean_spread(v, laws) or variance
             mean = spread and (mean[0], (*mean[1], *spread[1]))
-        found = {"mean": mean}
-        if mean and square:
-            found["variance"] = square[0] - mean[0] ** 2, square[1]
+        found = {"mean": mean} | ({"variance": variance} if variance else {})
         for (name, moment), operator in zip(found.items(), ("E", "Var"), strict=False):
             if moment is None or length(value := shortest(moment[0])) > LONGEST_MOMENT:
                 yield Step((f"The {kind} {name} of ", v, " is left to quadrature"))
@@ -308,15 +309,14 @@ class _Work:
 
     def _mean_spread(self, v: Symbol, laws: list[Law]) -> tuple[Expr, tuple[Expr, ...]] | None:
         """The mean, under the last law, of the standard deviation under the others."""
-        mean, square = (expectation(v**n, laws[:-1], self.signs) for n in (1, 2))
-        if mean is None or square is None or square[1]:
+        variance = mean_and_variance(v, laws[:-1], self.signs)[1]
+        if variance is None or variance[1]:
             return None
-        return expectation(sp.sqrt(factored(square[0] - mean[0] ** 2)), laws[-1:], self.signs)
+        return expectation(sp.sqrt(factored(variance[0])), laws[-1:], self.signs)
 
     def _predictive(self) -> Iterator[Step]:
         problem, x, family = self.problem, self.x, self.problem.family
-        known = [s for s in domains(family) if s not in problem.unknowns]
-        reach, box = hull(family.support, family, known), dict(self.found.box)
+        reach, box = hulls(family, problem.unknowns)[0], dict(self.found.box)
         signs = self.signs.within({x: (reach.lo, reach.hi)})
         for unknown in (u for u in box if u in family.support.free_symbols):
             domain = order.room(unknown, box[unknown], family, problem.statistics)[0]

@@ -57,6 +57,19 @@ def hull(domain: Domain, family: Family, fixed: Collection[Symbol] = ()) -> Doma
     return domain
 
 
+def hulls(family: Family, unknowns: Collection[Symbol]) -> tuple[Domain, dict[Symbol, Domain]]:
+    """The range of the variable, and that of each unknown, whatever the unknowns are."""
+    every = domains(family)
+    known = [s for s in every if s not in unknowns]
+    boxes = {s: hull(domain, family, known) for s, domain in every.items() if s in unknowns}
+    return hull(family.support, family, known), boxes
+
+
+def is_tangled(family: Family, unknowns: Collection[Symbol]) -> bool:
+    """Whether a parameter's domain depends on an unknown."""
+    return any(not d.free_symbols.isdisjoint(unknowns) for d in family.params.values())
+
+
 def interval(domain: Domain) -> Interval:
     """A domain with numeric ends, for the runtime."""
     return Interval(float(domain.lo), float(domain.hi), domain.ends, domain.integer)

@@ -18,6 +18,7 @@ from ..algebra.forms import expanded, factored
 from ..algebra.signs import Signs
 from .domain import Domain
 from .family import Family
+from .prior import is_angle
 from .space import domains, draw, members, signs_of
 
 
@@ -37,13 +38,7 @@ class Symmetry:
 def symmetry(family: Family, log_p: Expr) -> Symmetry:
     """Guess from the slopes of the log-density, and keep a guess only if c or d cancels exactly."""
     every, signs = domains(family), signs_of(family)
-    periodic = tuple(
-        symbol
-        for symbol, domain in every.items()
-        if (turn := domain.hi - domain.lo).is_number and turn.has(sp.pi)
-        if symbol not in family.support.free_symbols
-        if log_p.xreplace({symbol: symbol + turn}) == log_p
-    )
+    periodic = tuple(symbol for symbol in every if is_angle(family, symbol.name))
     if family.support.integer:
         return Symmetry({}, (), periodic)
     ranges = {**every, family.variable: family.support}

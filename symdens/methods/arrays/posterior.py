@@ -13,15 +13,15 @@ from ...algebra.arrays.veil import Veil, with_logs_expanded
 from ...algebra.features import exponentiated
 from ...algebra.forms import length, shortest
 from ...families.arrays import Match, recognise
-from ...families.expect import Law, expectation
+from ...families.expect import Law, mean_and_variance
 from ...families.shapes import Moment, shape
 from ...model.domain import Domain
 from ...model.prior import Prior
 from ...record.inference import Closed, Inference, Named
-from ...record.steps import Bayes, Claim, Line, N, Prose, Quantity, Step
+from ...record.steps import Bayes, Claim, Line, N, Quantity, Step
 from ...runtime import ModelError
 from ..conjugate import integrated
-from ..posterior import by_bayes, defined, evidence, giving, is_of, needing, predicted
+from ..posterior import by_bayes, defined, evidence, giving, needing, predicted, staged
 from ..problem import SAMPLE, Problem, density_of, listed, opening
 from .conjugate import Found, conjugacy, weighed
 
@@ -73,25 +73,16 @@ class _Work:
     def stages(self) -> Iterator[Step]:
         stages, shown = self.found.stages, set[Symbol]()
         whole = sp.Mul(*(match.density for _, match in stages))
-        for i, (unknown, match) in enumerate(stages):
-            given = [u for u, _ in stages[i + 1 :] if match.density.has(u)]
-            key = f"posterior.{unknown}" if len(stages) > 1 else "posterior"
-            key += "".join(f"|{u}" for u in given)
-            self.named[key] = Named(match.family.name, match.change, match.values)
+        for unknown, match, given, key, reason in staged(stages):
+            self.named[key] = match.named
             if not given:
                 self.marginals[unknown] = match.log_density(self.signs)
-            start: Prose = ("With ", stages[i - 1][0], " integrated out, the") if i else ("The",)
-            reason = (*start, " features in ", unknown, " are those of ", *is_of(match, unknown))
             new = match.density.free_symbols - shown
             lines = [Line(density_of(unknown, *given, SAMPLE), match.density)]
             lines += [defined(s, value) for s, value in self.found.updates.items() if s in new]
             shown |= new
             claims: tuple[Claim, ...] = Bayes(whole), Quantity("posterior.density", whole)
-            yield Step(
-                (*reason, ". Match the coefficients"),
-                tuple(lines),
-                claims if i == len(stages) - 1 else (),
-            )
+            yield Step(reason, tuple(lines), claims if unknown == stages[-1][0] else ())
 
     def marginal(self, unknown: Symbol) -> Iterator[Step]:
         box = self.found.box
@@ -129,7 +120,7 @@ class _Work:
             if (match := recognise(log_density, v, domain, self.signs)) is None or match.needs:
                 log_density = with_logs_expanded(lemma(log_density, v), self.signs)
                 return log_density, sp.exp(log_density), None
-            self.named[key] = Named(match.family.name, match.change, match.values)
+            self.named[key] = match.named
             log_density, veil = match.log_density(self.signs), Veil(self.signs)
             product = veil.lifted(exponentiated(veil(log_density), veil.signs))
             return log_density, min(match.density, product, key=length), match
@@ -156,9 +147,7 @@ class _Work:
     def _of_a_number(self, law: Law) -> list[Moment | None]:
         veil = Veil(self.signs)
         laws = [Law(law.variable, veil(law.log_density), law.domain)]
-        mean, square = (expectation(law.variable**n, laws, veil.signs) for n in (1, 2))
-        variance = mean and square and (square[0] - mean[0] ** 2, square[1])
         return [
             each and (veil.lifted(shortest(each[0])), tuple(map(veil.lifted, each[1])))
-            for each in (mean, variance)
+            for each in mean_and_variance(law.variable, laws, veil.signs)
         ]
