@@ -22,7 +22,7 @@ from sympy.core.function import AppliedUndef
 
 import symdens as sd
 from symdens.algebra.limit import attempt
-from symdens.record.steps import Line, N, Step
+from symdens.record.steps import Given, Line, N, Over, Step
 
 OFF = sp.Rational(1, 10**6)
 SECONDS = 20
@@ -36,19 +36,22 @@ def by_quadrature():
     return sd.derive_posterior("exponential", {"lambda": sd.families.rayleigh(sigma=1)})
 
 
-# The derivation, and the share of the seeds that it is verified with.
+MOMENTS = {"x": "mu", "(x - mu)*transpose(x - mu)": "Sigma"}
 METHODS = {
-    "ml, closed form": (partial(sd.derive_ml, "lindley"), 1),
-    "ml, iteration": (partial(sd.derive_ml, "gamma"), 0.2),
-    "ml, order statistic": (partial(sd.derive_ml, "pareto"), 1),
-    "censored": (partial(sd.derive_ml, "exponential", censored=True), 0.2),
-    "theory": (lambda: sd.derive_ml("exponential").theory, 0.2),
-    "map": (partial(sd.derive_map, "exponential"), 1),
-    "posterior, conjugate": (partial(sd.derive_posterior, "exponential"), 0.1),
-    "posterior, quadrature": (by_quadrature, 0.1),
-    "vectors": (partial(sd.derive_ml, "multivariate_normal", known=["Sigma"]), 1),
-    "maxent": (partial(sd.derive_maxent, "positive", {"x": "m"}), 1),
-    "parzen": (partial(sd.derive_parzen, "epanechnikov"), 0.2),
+    "ml, closed form": partial(sd.derive_ml, "lindley"),
+    "ml, iteration": partial(sd.derive_ml, "gamma"),
+    "ml, order statistic": partial(sd.derive_ml, "pareto"),
+    "censored": partial(sd.derive_ml, "exponential", censored=True),
+    "theory": lambda: sd.derive_ml("exponential").theory,
+    "map": partial(sd.derive_map, "exponential"),
+    "posterior, conjugate": partial(sd.derive_posterior, "exponential"),
+    "posterior, quadrature": by_quadrature,
+    "maxent": partial(sd.derive_maxent, "positive", {"x": "m"}),
+    "parzen": partial(sd.derive_parzen, "epanechnikov"),
+    "vectors, ml": partial(sd.derive_ml, "multivariate_normal", known=["Sigma"]),
+    "vectors, map": partial(sd.derive_map, "categorical"),
+    "vectors, posterior": partial(sd.derive_posterior, "multivariate_normal", known=["mu"]),
+    "vectors, maxent": partial(sd.derive_maxent, "real^l", MOMENTS),
 }
 
 
@@ -121,6 +124,21 @@ def differ(a, b, up_to_a_factor=False):
     return not np.allclose(ratios, ratios[0] if up_to_a_factor else 1, rtol=1e-12, atol=0)
 
 
+def averaged(d, e):
+    """With each sum or integral over two numbers, on both sides of the symbol for the mean of x."""
+    x, gap = d.family.variable, sp.Symbol("gap")
+    means = [s.symbol for s in d.record.statistics if (s.kind, s.term) == ("mean", x)]
+    if d.record.method == "maxent":
+        means = [c.mean for c in d.record.problem.each if c.feature == x]
+
+    def mean(_, term):
+        plain = {s: sp.Symbol(s.name) for s in term.free_symbols | {means[0]}}
+        plain |= {each: each for each in term.atoms(Given)}
+        return sum(term.xreplace(plain | {x: plain[means[0]] + h}) for h in (gap, -gap)) / 2
+
+    return e.replace(Over, mean) if means else e
+
+
 def copied(d, record=None, source=None):
     other = copy.copy(d)
     other.record, other.source = record or d.record, source or d.source
@@ -153,7 +171,8 @@ def _record_mutant(d, place, every, path, e, wrong):
     else:
         step: Step = d.steps[path[1]]
         line: Line | None = step.lines[path[3]] if place == "lines" else None
-        changed = differ(e, wrong, bool(EQUATIONS & {*path}) or (line and line.right == 0 != e))
+        pair = averaged(d, e), averaged(d, wrong)
+        changed = differ(*pair, bool(EQUATIONS & {*path}) or (line and line.right == 0 != e))
     return mutant, changed, f"{'.'.join(map(str, path))}: {e} → {wrong}"
 
 
@@ -236,22 +255,27 @@ def _numbers(value):
         yield from np.ravel(value)
 
 
+def _array(value, domain):
+    if domain.total:
+        return np.array([1, value]) / (1 + value)
+    return [value + 3, value + np.arange(2), value + np.eye(2)][len(domain.shape)]
+
+
 def calls(d):
     """In ordinary units and in extreme ones, and at points in the support and beside its ends."""
     rng, method = np.random.default_rng(1), d.record.method
     params = {name: rng.uniform(1.2, 2) for name in d.family.symbols}
     params |= {name: rng.uniform(1.2, 2) for name in d.constants}
     data, points = 2 + rng.gamma(2, size=9), np.array([-3, -1, -1e-7, 0, 1e-7, 0.3, 1, 2.5, 40])
-    if d.family.has_arrays:
+    if arrays := d.family.has_arrays:
+        params = {name: _array(v, d.record.family.params[name]) for name, v in params.items()}
         data = points = rng.normal(size=(9, 2))
-        shapes = {name: len(domain.shape) for name, domain in d.family.params.items()}
-        params = {
-            name: [v, v + np.arange(2), v + np.eye(2)][shapes[name]] for name, v in params.items()
-        }
+        if d.family.support.total:
+            data = points = np.eye(2)[[0, 1, 1, 0, 1]]
     known = {name: params[name] for name in d.constants}
 
     def law(p):
-        return p.logpdf(points), p.cdf(points)
+        return (p.mean(), p.var()) if arrays else (p.logpdf(points), p.cdf(points))
 
     def summary(data):
         if method == "theory":
@@ -259,7 +283,8 @@ def calls(d):
         if method == "parzen":
             return [law(d.fit(data - 3, h=h)) for h in (1, "silverman")], d.fit(data, h=1).var()
         if method == "maxent":
-            return [(law(p), p.entropy(), p.multipliers) for p in (d.fit(data), d.fit(**known))]
+            fits = d.fit(data), d.fit(**known)
+            return [(law(p), p.logpdf(points), p.entropy(), p.multipliers) for p in fits]
         fit = d.fit(
             data, **known, **({"right_censored": data > data[0]} if method == "censored" else {})
         )
@@ -337,7 +362,7 @@ def main():
     print(f"| Method | {' | '.join(map(str.title, args.places))} | False alarms |")
     print("|---" * (len(args.places) + 2) + "|")
     notes, totals = [], Counter()
-    for name, (derive, share) in METHODS.items():
+    for name, derive in METHODS.items():
         if args.methods and not any(part in name for part in args.methods):
             continue
         d, cells = derive(), []
@@ -347,7 +372,7 @@ def main():
             cells.append(f"{len(found) - len(missed)}/{len(found)}")
             notes += missed
             totals.update(how for how, _ in found)
-        runs = [d.verify(seed, fail_fast=True) for seed in range(round(share * args.seeds))]
+        runs = [d.verify(seed, fail_fast=True) for seed in range(args.seeds)]
         alarms = {seed: run for seed, run in enumerate(runs) if not run.ok}
         for seed, run in alarms.items():
             notes += [f"{name}, seed {seed}, {k}: {v}" for k, v in run.verdicts.items() if not v.ok]

@@ -1,12 +1,15 @@
 """A seeded part of benchmarks/mutations.py, and one error of each kind that needs its own check."""
 
 import runpy
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
+from sympy import Rational
 
 import symdens as sd
+from symdens.verify.tails import condition
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "mutations.py"))
 METHODS, planted, copied = (BENCHMARK[name] for name in ("METHODS", "planted", "copied"))
@@ -14,7 +17,7 @@ METHODS, planted, copied = (BENCHMARK[name] for name in ("METHODS", "planted", "
 
 @cache
 def derived(method):
-    return METHODS[method][0]()
+    return METHODS[method]()
 
 
 def missed(method, place, count):
@@ -34,16 +37,55 @@ def test_errors_in_the_lines_are_caught(method):
 
 
 @pytest.mark.parametrize("place", ["claims", "source"])
-@pytest.mark.parametrize("method", ["ml, closed form", "vectors"])
+@pytest.mark.parametrize("method", ["ml, closed form", "vectors, ml"])
 def test_errors_in_the_claims_and_the_source_are_caught(method, place):
     assert not missed(method, place, 2)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_only_lines_that_hold_of_any_family_are_untested(method):
-    untested = {"theory": "1 of 8", "maxent": "2 of 16", "parzen": "7 of 28"}.get(method)
-    _, verdict = derived(method)._verifier(0).reader().judge_lines()
-    assert verdict.ok and verdict.reason == (f"{untested} are not tested." if untested else "")
+def test_every_line_and_result_is_tested(method):
+    reader = derived(method)._verifier(0).reader()
+    assert str(reader.judge_lines()[1]) == str(reader.judge_results()) == "checked"
+
+
+@pytest.mark.parametrize(
+    ("make", "part"),
+    [
+        (partial(derived, "theory"), "Sub(C"),
+        (partial(derived, "maxent"), "Given(q"),
+        (partial(derived, "parzen"), "Hat(p)"),
+        (partial(derived, "parzen"), "x_k"),
+        (partial(derived, "parzen"), "Slope(AMISE"),
+        (partial(derived, "vectors, map"), "lambda"),
+        (partial(sd.derive_ml, "gamma", censored=True), "X > x"),
+    ],
+)
+def test_each_error_in_a_line_that_holds_of_any_family_is_refuted(make, part):
+    reader = (d := make())._verifier(0).reader()
+    chosen = [(step, line) for step in d.steps for line in step.lines if part in str(line)]
+    assert chosen
+    for step, line in chosen:
+        side = "left" if line.right == 0 and not line.left.is_Function else "right"
+        side = "left" if "X > x" in str(line.left) else side
+        for _, e in BENCHMARK["formula_errors"](right := getattr(line, side)):
+            if BENCHMARK["differ"](right, e, side == "left"):
+                wrong = replace(line, **{side: e})
+                assert reader.judge_line(step, wrong).status == "refuted", wrong
+
+
+@pytest.mark.parametrize("shift", [-1, Rational(-1, 10**6), Rational(1, 10**6), 1])
+@pytest.mark.parametrize("method", ["posterior, conjugate", "vectors, posterior"])
+def test_a_moment_exists_just_where_its_condition_says(method, shift):
+    record, judge = derived(method).record, derived(method)._verifier(0).reader().judge
+    value = partial(judge.value, data=judge.points[0][0], params=judge.points[0][1])
+    claims = [claim for claim in record.quantities.values() if claim.needs]
+    assert len(claims) >= 2
+    for claim in claims:
+        assert str(condition(record, judge.oracle, claim, value)) == "checked"
+        if "variance" in claim.kind or shift != -1:  # a mean may have the condition of its square
+            wrong = replace(claim, needs=tuple(need + shift for need in claim.needs))
+            assert condition(record, judge.oracle, wrong, value).status == "refuted"
+        assert not condition(record, judge.oracle, replace(claim, needs=()), value)
 
 
 def test_a_wrong_line_refutes_its_step_and_can_end_the_verification():
@@ -74,14 +116,18 @@ def test_a_wrong_line_refutes_its_step_and_can_end_the_verification():
         ),
         ("maxent", '"lambda_1": -1', '"lambda_1": 1', "fit", "lambda_1"),
         ("maxent", "return [x]", "return [1.000001*x]", "fit", "x at"),
+        ("vectors, map", "total=1)", "total=1.000001)", "domains", "the sum"),
+        ("vectors, posterior", "Interval(l_ - 1,", "Interval(l_ + 1,", "domains", "an end"),
+        ("vectors, maxent", ", definite=True", "", "domains", "the domain of Sigma"),
+        ("vectors, maxent", '"Lambda_2": -', '"Lambda_2": ', "fit", "Lambda_2"),
+        ("vectors, maxent", "Outer(x - mu,", "Outer(x + mu,", "fit", "transpose"),
     ],
 )
 def test_errors_that_change_no_density_are_caught(method, right, wrong, check, words):
     d = derived(method)
     assert right in d.source
     verifier = copied(d, source=d.source.replace(right, wrong, 1))._verifier(0)
-    found = verifier.run(fail_fast=True).verdicts if check == "domains" else None
-    verdict = found[check] if found else verifier.checks()[check]()
+    verdict = (verifier.checks() | {"domains": verifier.domains})[check]()
     assert verdict.status == "refuted" and words in str(verdict)
 
 
@@ -89,3 +135,15 @@ def test_a_mutant_that_changes_no_answer_is_not_counted():
     a, b = sd.families.uniform.symbols.values()
     assert not BENCHMARK["differ"]((a - b) ** 2, (b - a) ** 2)
     assert BENCHMARK["differ"](a - b, b - a) and not BENCHMARK["differ"](a - b, b - a, True)
+
+
+def test_a_mean_that_a_mutant_leaves_as_it_is_is_not_counted():
+    d = derived("vectors, ml")
+    x, mean = d.family.variable, d.record.statistics[0].symbol
+    right = d.steps[1].lines[-1].right
+    first, second = right.args[1].args
+    for factor, changes in ((x + mean, False), (-first, True)):
+        wrong = right.func(right.args[0], factor * second)
+        assert (
+            BENCHMARK["differ"](*(BENCHMARK["averaged"](d, e) for e in (right, wrong))) == changes
+        )

@@ -14,7 +14,7 @@ from sympy import Expr, Symbol
 from ..algebra.evaluate import Undefined
 from ..model.space import Member, domains, draw, in_ranges, interval, kinks, members
 from ..record.estimation import Estimation, Record
-from ..record.verdicts import Counterexample, Verdict
+from ..record.verdicts import Verdict, weakest
 from ..runtime import Fit, SymdensError
 from .oracle import Oracle, Values
 
@@ -49,31 +49,22 @@ def floats(values: Mapping[Symbol, Any]) -> dict[str, float]:
     return {symbol.name: float(value) for symbol, value in values.items()}
 
 
+def first_decided(verdicts: Iterable[Verdict], none: Verdict) -> Verdict:
+    """Or else the last of them, or `none` if there is none."""
+    verdict = none
+    for verdict in verdicts:
+        if verdict.status != "undecided":
+            break
+    return verdict
+
+
+def weakest_decided(verdicts: Sequence[Verdict], none: Verdict) -> Verdict:
+    return weakest([each for each in verdicts if each.status != "undecided"] or verdicts or [none])
+
+
 def is_outdone(fit: Fit, module: ModuleType) -> bool:
     """Whether a fit is only `local`. Beside a spike at an end of the support, every fit is."""
     return fit.status == "local" and not getattr(module.MODEL, "walls", None)
-
-
-def counterexample(
-    oracle: Oracle, data: Sequence[Any], constants: Mapping[Symbol, Any], claimed: Any, actual: Any
-) -> Counterexample:
-    """Both values, with enough digits to tell them apart."""
-    c, digits = oracle.c, 10
-    if not isinstance(claimed, str):
-        while digits < 60 and c.nstr(claimed, digits - 2) == c.nstr(actual, digits - 2):
-            digits += 1
-
-    def text(value: Any, digits: int = 17) -> str:
-        if isinstance(value, str):
-            return value
-        value = c.convert(value)
-        short = digits == 17 and float(c.nstr(value, 15)) == value  # 0.85, not 0.84999999999999998
-        return str(c.nstr(value, 15 if short else digits).removesuffix(".0"))
-
-    named = {symbol.name: text(value) for symbol, value in constants.items()}
-    return Counterexample(
-        tuple(map(text, data)), named, text(claimed, digits), text(actual, digits)
-    )
 
 
 def scattered(record: Record, count: int, seed: int = 0) -> Iterator[Trial]:

@@ -22,7 +22,7 @@ from ..record.censoring import Censored
 from ..record.steps import Claim, Normalised, Survival
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import NoSolutionError
-from . import claims, simulation
+from . import claims
 from .cases import NO_MAXIMUM, Trial, floats, sampled
 from .code import covariance
 from .lines import Reader
@@ -221,8 +221,4 @@ class CensoredVerifier(Verifier):
             limits = np.where(np.arange(len(x)) % 2, np.inf, np.resize(x[:20], len(x)))[20:]
             return np.minimum(x[20:], limits), {"right_censored": x[20:] > limits}
 
-        marking, verdict = cast(ModuleType, _Marking(self.module, censored)), NO_MAXIMUM
-        for trial in self.samples:
-            if verdict.status == "undecided":
-                verdict = simulation.recovery(self.record, marking, trial.member, self.seed)
-        return verdict
+        return self.recovery(cast(ModuleType, _Marking(self.module, censored)))

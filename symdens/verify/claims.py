@@ -23,9 +23,9 @@ from ..record.estimation import Estimation, Record
 from ..record.steps import N
 from ..record.verdicts import Verdict
 from ..runtime import ModelError
-from .cases import Trial, by_hand, counterexample, is_outdone, sampled, scattered, solve
+from .cases import Trial, by_hand, is_outdone, sampled, scattered, solve
 from .exact import Prover
-from .oracle import Oracle
+from .oracle import NOT_REAL, Oracle
 
 ENOUGH = 3
 REDUCED = Verdict("proved", "Its difference from the derived formula reduces to zero.")
@@ -143,7 +143,7 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
     oracle, prover = Oracle(record.family, record.prior), Prover(record.family, statistics)
     explicit = record.results[unknown]
     proved = prover.equal(e.xreplace(dict(record.results)), explicit)
-    agreed, tied, undefined = 0, False, None
+    agreed, tied, undefined = 0, False, []
     for trial in _trials(record, module):
         if (case := solve(record, module, oracle, trial)) is None:
             continue
@@ -156,10 +156,10 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
         try:
             value = oracle.with_statistics(e, statistics, data, best)
         except Undefined as error:
-            failure = counterexample(oracle, data, constants, "no real number", best[unknown])
+            failure = oracle.refuted(data, constants, NOT_REAL, best[unknown])
             if isinstance(error, NotReal):
-                return Verdict("refuted", "", failure)
-            undefined = undefined or failure  # a 0/0 on one special sample may be removable
+                return failure
+            undefined.append(failure)  # a 0/0 on one special sample may be removable
             continue
         if abs(value - best[unknown]) > 1e-36 * oracle.size(best[unknown]):
             top, there = (oracle.height(data, point) for point in (best, best | {unknown: value}))
@@ -168,19 +168,16 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
                     "undecided", "On a test sample the claim beats the derived estimate."
                 )
             if top - there > slack:
-                found = counterexample(oracle, data, constants, value, best[unknown])
-                return Verdict("refuted", consequence(oracle, top - there), found)
+                return oracle.refuted(
+                    data, constants, value, best[unknown], consequence(oracle, top - there)
+                )
             tied = True
         agreed += 1
         if proved and agreed == ENOUGH:
             break
     if agreed < ENOUGH:
         reason = f"Only {agreed} of the test samples have a maximum to compare with."
-        return (
-            Verdict("refuted", "", undefined)
-            if undefined and not agreed
-            else Verdict("undecided", reason)
-        )
+        return undefined[0] if undefined and not agreed else Verdict("undecided", reason)
     if proved:
         return REDUCED
     also = " On some it is another point of the same likelihood." if tied else ""

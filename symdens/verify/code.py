@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from types import ModuleType
 from typing import Any
@@ -14,10 +15,11 @@ from ..algebra.evaluate import Undefined
 from ..model.domain import Domain
 from ..model.space import Member, kinks, members
 from ..record.estimation import Estimation, Record
+from ..record.inference import Inference
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import Fit, Interval, NoSolutionError
 from ..runtime.arithmetic import FLOAT
-from .cases import NO_SAMPLE, Case, Trial, counterexample, floats, scattered
+from .cases import NO_SAMPLE, Case, Trial, floats, scattered
 from .oracle import DIGITS, Oracle
 
 FUNCTIONS = ("logpdf", "loglik", "score", "fit")
@@ -88,25 +90,32 @@ def near(what: str, member: Member, got: float, want: Any, share: float) -> Verd
     return Verdict("refuted", f"That is {what}.", found)
 
 
+def same_range(what: str, member: Member, own: Interval, right: Domain) -> Verdict:
+    if own.integer != right.integer:
+        return Verdict("refuted", f"Whole numbers make up {what} in only one of code and family.")
+    ends = (own.lo, right.lo), (own.hi, right.hi)
+    return weakest(near(f"an end of {what}", member, a, float(b), 1e-11) for a, b in ends)
+
+
+def stated_domains(record: Record) -> dict[str, list[Domain]]:
+    """By name. A prior may narrow a domain, and the code may have it either way."""
+    found = {name: [domain] for name, domain in record.family.params.items()}
+    for name, domain in record.prior.likelihood.params.items() if record.prior else ():
+        found.setdefault(name, []).append(domain)
+    updated = record.ranges if isinstance(record, Inference) else {}
+    return found | {symbol.name: [domain] for symbol, domain in updated.items()}
+
+
 def ranges(record: Record, module: ModuleType, seed: int) -> Verdict:
     """The code's support and domains end where the family's do. No sample comes that near."""
-    family, model = record.family, module.MODEL
+    family, model, stated = record.family, module.MODEL, stated_domains(record)
     member = next(members(family, seed))
-
-    def same(what: str, own: Interval, right: Domain) -> Verdict:
-        ends = (own.lo, right.lo), (own.hi, right.hi)
-        return weakest(near(f"an end of {what}", member, a, float(b), 1e-11) for a, b in ends)
-
-    verdicts = [
-        same("the support", called(module, model.support, member), family.support.subs(member))
-    ]
-    # A prior may narrow a domain, and the code may have it either way.
-    both = [family, record.prior.likelihood] if record.prior else [family]
+    support = called(module, model.support, member)
+    verdicts = [same_range("the support", member, support, family.support.subs(member))]
     for each in getattr(model, "parameters", ()):
-        stated = [one.params[each.label] for one in both if each.label in one.params]
-        if stated and not any(domain.free_symbols for domain in stated):
-            what = f"the domain of {each.label}"
-            verdicts.append(max((same(what, each.domain, domain) for domain in stated), key=bool))
+        if (options := stated.get(each.label)) and not any(d.free_symbols for d in options):
+            same = partial(same_range, f"the domain of {each.label}", member, each.domain)
+            verdicts.append(max(map(same, options), key=bool))
     return weakest(
         [*verdicts, *(_units(record, model, seed) if hasattr(model, "scalable") else ())]
     )
@@ -202,9 +211,7 @@ def far_out(module: ModuleType, oracle: Oracle, trials: Iterable[Trial]) -> Verd
                 and oracle.agree(want, finer.height([finer.c.convert(x)], finer.exact(member)))
             )
             if sure and not abs(got - want) <= 1e-10 * max(abs(want), 1):
-                return Verdict(
-                    "refuted", "That is ln p.", counterexample(oracle, [x], member, got, want)
-                )
+                return oracle.refuted([x], member, got, want, "That is ln p.")
     return Verdict("checked")
 
 
@@ -237,6 +244,11 @@ def honesty(
                 and oracle.height(data, peak) > -oracle.c.inf
                 and not oracle.higher_nearby(data, peak, record.unknowns)
             ):
-                found = counterexample(oracle, data, known, "no maximum", peak[record.unknowns[0]])
-                return Verdict("refuted", f"That is {record.unknowns[0]}.", found)
+                return oracle.refuted(
+                    data,
+                    known,
+                    "no maximum",
+                    peak[record.unknowns[0]],
+                    f"That is {record.unknowns[0]}.",
+                )
     return Verdict("checked")

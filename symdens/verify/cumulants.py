@@ -17,7 +17,6 @@ from ..record.steps import N
 from ..record.theory import Key, Theory
 from ..record.verdicts import Verdict
 from ..runtime import SymdensError
-from .cases import counterexample
 from .expectations import Weighed
 from .mass import integral
 from .oracle import Oracle
@@ -83,9 +82,7 @@ class Cumulants:
         for x in (oracle.c.convert(draw(support, rng)) + nudge for _ in range(3)):
             claimed, actual = oracle(e, self.point | {oracle.x: x}), self._slopes(x)(i)
             if not oracle.agree(claimed, actual, 1):
-                return Verdict(
-                    "refuted", "", counterexample(oracle, [x], self.member, claimed, actual)
-                )
+                return oracle.refuted([x], self.member, claimed, actual)
         return self.weighed.compare(0, self._mean(lambda d: d(i)), self.error, "score's mean", 1)
 
     @cached_property

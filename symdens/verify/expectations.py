@@ -15,7 +15,7 @@ from ..model.space import Member, domains
 from ..model.weighing import Weighing, numeric
 from ..record.steps import Jeffreys, Moments
 from ..record.verdicts import Verdict
-from .cases import counterexample, floats
+from .cases import floats
 from .mass import integral, masses
 from .oracle import AGREEMENT, Oracle
 
@@ -44,8 +44,7 @@ class Weighed:
     def compare(self, claimed: Any, actual: Any, error: Any, what: str, size: Any = 0) -> Verdict:
         size = max(abs(actual), size)
         if abs(claimed - actual) > max(1e-20 * size, 1e6 * error):
-            found = counterexample(self.oracle, (), self.member, claimed, actual)
-            return Verdict("refuted", f"That is the {what}.", found)
+            return self.oracle.refuted((), self.member, claimed, actual, f"That is the {what}.")
         if abs(claimed - actual) > AGREEMENT * size:
             return Verdict(
                 "undecided", f"The {what.partition('.')[0]} could not be computed to 30 digits."

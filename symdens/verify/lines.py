@@ -9,19 +9,21 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import sympy as sp
 from sympy import Expr, Symbol
 
 from .. import families
-from ..algebra.evaluate import Undefined
+from ..algebra.evaluate import NotReal, Undefined
+from ..model.domain import Domain
 from ..record.estimation import Record
 from ..record.inference import Named
 from ..record.steps import Given, Hat, Line, Over, Slope, Step, Sub
-from ..record.verdicts import Verdict
-from .oracle import AGREEMENT
+from ..record.verdicts import Verdict, weakest
+from .instances import instances
+from .oracle import AGREEMENT, NOT_REAL, Oracle, or_text
 
 ROUNDED = 1e-7  # a decimal is shown with eight digits
 NOTATION = (Given, Hat, Over, Slope, Sub, sp.Derivative)
@@ -64,12 +66,25 @@ def integrated(e: Expr, density: Expr, mean: Callable[[Expr], Any]) -> Expr:
     return e.xreplace({over: sp.Float(value, 100) for over, value in found.items()})
 
 
-def density_of(named: Named, variable: Symbol) -> Expr:
-    """What the catalogue's family of this name makes the density of a number."""
+def density_of(named: Named, variable: Symbol, domain: Domain) -> Expr:
+    """What the catalogue's family of this name makes the density of a variable in its domain."""
     family = families.get(named.family)
     values = {family.symbols[name]: value for name, value in named.params.items()}
-    stretch = 1 if family.support.integer else abs(sp.diff(named.of, variable))
+    if family.has_arrays:
+        sizes = ((*each.shape, each.total) for each in (family.support, domain))
+        values |= {a: b for a, b in zip(*sizes, strict=False) if isinstance(a, Symbol)}
+    same = family.support.integer or named.of == variable
+    stretch = 1 if same else abs(sp.diff(named.of, variable))
     return family.density.xreplace(values | {family.variable: named.of}) * stretch
+
+
+def _read(place: Place, e: Expr, failure: type[Undefined]) -> Any:
+    try:
+        return place.value(e)
+    except Unread:
+        raise
+    except failure:
+        return NOT_REAL
 
 
 def compared(places: Iterable[Place], shown: Expr, right: Expr) -> Verdict | None:
@@ -79,14 +94,10 @@ def compared(places: Iterable[Place], shown: Expr, right: Expr) -> Verdict | Non
     verdict, digits = None, ROUNDED if sp.Tuple(shown, right).has(sp.Float) else AGREEMENT
     for place in places:
         with suppress(Undefined):
-            actual = place.value(right)
-            try:
-                claimed = place.value(shown)
-            except Unread:
-                raise
-            except Undefined:
-                claimed = "no real number"
-            if not (verdict := place.judge(claimed, actual, digits)).ok:
+            claimed, actual = _read(place, shown, Undefined), _read(place, right, NotReal)
+            if actual is NOT_REAL:  # then that is the wrong one, unless the place suits neither
+                claimed, actual = actual, claimed
+            if actual is not NOT_REAL and not (verdict := place.judge(claimed, actual, digits)).ok:
                 break
     return verdict
 
@@ -95,7 +106,7 @@ class Reader(ABC):
     """What the notation of one method means."""
 
     def __init__(self, record: Record) -> None:
-        self.record = record
+        self.record, self._oracle = record, Oracle(record.family)
 
     @abstractmethod
     def places(self) -> Iterable[Place]: ...
@@ -107,32 +118,64 @@ class Reader(ABC):
     def results(self) -> Iterator[Result]: ...
 
     def line(self, step: Step, line: Line) -> Verdict | None:
-        """None for a definition, or a formula that holds of any family."""
+        """None if the notation has no value in this family."""
         if line.relation in "≤≥":
             return None
         meanings = self.meanings(step)
         return compared(self.places(), line.right.xreplace(meanings), line.left.xreplace(meanings))
 
+    def _in_instances(self, line: Line) -> Verdict | None:
+        """For a line that holds of any family."""
+        oracle, verdict = self._oracle, None
+        for case, left, right, loose in instances(self.record, line):
+            with suppress(Unread):
+                claimed, actual = (or_text(oracle, plain(e, ()), {}) for e in (right, left))
+                real = not isinstance(claimed, str) and not isinstance(actual, str)
+                if real and loose and line.relation in "≤≥":
+                    holds = (actual < claimed) == (line.relation == "≤")
+                else:
+                    holds = real and oracle.agree(claimed, actual, 0 if left and right else 1)
+                if not holds:
+                    return oracle.refuted((), {}, claimed, actual, f"The case is {case}.")
+                verdict = Verdict("checked")
+        return verdict
+
+    def judge_line(self, step: Step, line: Line) -> Verdict | None:
+        return _both(self.line(step, line), self._in_instances(line))
+
     def judge_lines(self) -> tuple[int, Verdict]:
         """The first step that shows a wrong line, or else 0, and the verdict."""
-        unread = 0
+        verdicts = []
         for number, step in enumerate(self.record.steps, 1):
             for place, line in enumerate(step.lines, 1):
-                if (verdict := self.line(step, line)) is None:
-                    unread += 1
-                elif not verdict.ok:
+                verdicts.append(verdict := self.judge_line(step, line))
+                if verdict is not None and not verdict.ok:
                     return number, _about(f"line {place} of step {number}", verdict)
-        total = sum(len(step.lines) for step in self.record.steps)
-        return 0, Verdict("checked", f"{unread} of {total} are not tested." if unread else "")
+        return 0, _counted(verdicts)
 
     def judge_results(self) -> Verdict:
+        verdicts = []
         for name, e, claimed in self.results():
             if claimed is None:
                 return Verdict("undecided", f"No step claims the result {name}.")
-            if (verdict := compared(self.places(), e, claimed)) is not None and not verdict.ok:
+            verdict = _both(
+                compared(self.places(), e, claimed), self._in_instances(Line(e, claimed))
+            )
+            if verdict is not None and not verdict.ok:
                 return _about(f"the result {name}", verdict)
-        return Verdict("checked")
+            verdicts.append(verdict)
+        return _counted(verdicts)
+
+
+def _both(*verdicts: Verdict | None) -> Verdict | None:
+    found = [each for each in verdicts if each is not None]
+    return weakest(found) if found else None
+
+
+def _counted(verdicts: list[Verdict | None]) -> Verdict:
+    unread = verdicts.count(None)
+    return Verdict("checked", f"{unread} of {len(verdicts)} are not tested." if unread else "")
 
 
 def _about(what: str, verdict: Verdict) -> Verdict:
-    return Verdict(verdict.status, f"That is {what}.", verdict.counterexample)
+    return replace(verdict, reason=f"That is {what}. {verdict.reason}".strip())

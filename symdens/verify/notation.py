@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import islice
 from math import prod
 from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ..model.arrays.space import domain_of
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference
 from ..record.steps import (
@@ -36,11 +38,11 @@ from ..record.steps import (
 )
 from ..record.theory import Theory
 from ..record.verdicts import Verdict
-from .cases import counterexample
+from .judging import Judging
 from .lines import Meanings, Place, Reader, Result, claims_of, compared, density_of, given, plain
 from .oracle import Data, Values
 
-SAMPLE, LOGLIK = Symbol("X"), Symbol("ℓ")
+SAMPLE, LOGLIK, LAGRANGIAN = Symbol("X"), Symbol("ℓ"), Symbol("L")
 _TOTALS: dict[str, Callable[[list[Any]], Any]] = {
     "sum": sum,
     "product": prod,
@@ -51,7 +53,9 @@ _TOTALS: dict[str, Callable[[list[Any]], Any]] = {
 class SampleReader(Reader):
     """`judge`, of numbers or of arrays, has the samples; `solved` gives one that has estimates."""
 
-    def __init__(self, record: Record, judge: Any, solved: Callable[[], Any] | None = None) -> None:
+    def __init__(
+        self, record: Record, judge: Judging, solved: Callable[[], Judging] | None = None
+    ) -> None:
         super().__init__(record)
         self.judge, self._solved = judge, solved
         self._updates = record.updates if isinstance(record, Inference) else {}
@@ -66,14 +70,9 @@ class SampleReader(Reader):
                 totals[name] = total([self.judge.value(term, data, params | {x: v}) for v in data])
         return self.judge.value(plain(e, {*symbols, *totals}), data, params | totals)
 
-    def _place(self, data: Data, params: Values) -> Place:
-        oracle = self.judge.oracle
-        show = getattr(oracle, "counterexample", partial(counterexample, oracle))
-
+    def _place(self, data: Data, params: Values, size: float = 1e-20) -> Place:
         def judge(claimed: Any, actual: Any, _: float) -> Verdict:
-            if isinstance(claimed, str) or not oracle.agree(claimed, actual, 1e-20):
-                return Verdict("refuted", "", show(data, params, claimed, actual))
-            return Verdict("checked")
+            return self.judge.compare([(data, params, claimed, actual, size)])
 
         return Place(partial(self._value, data, params), judge)
 
@@ -81,8 +80,8 @@ class SampleReader(Reader):
     def _places(self) -> list[Place]:
         """Where the density is minute, a formula such as 1 + erf(z) has no digits left."""
         height = self.judge.oracle.plain.height
-        sound = (p for p in self.judge.points if min(height([x], p[1]) for x in p[0]) > -60)
-        return [self._place(*point) for point, _ in zip(sound, range(3), strict=False)]
+        kept = (([x for x in data if height([x], at) > -60], at) for data, at in self.judge.points)
+        return [self._place(*each) for each in islice((p for p in kept if len(p[0]) > 1), 3)]
 
     def places(self) -> Iterator[Place]:
         yield from self._places
@@ -95,6 +94,7 @@ class SampleReader(Reader):
         found |= {given("S", x): each.formula for each in claims_of(Survival, *steps)}
         for each in claims_of(LogLikelihood, *steps):
             found |= {LOGLIK: each.mean, given("p", SAMPLE, *held): sp.exp(N * each.mean)}
+        found |= {Symbol("J"): each.mean for each in claims_of(LogPosterior, *steps)}
         for factor in record.prior.factors if record.prior else ():
             own = [record.family.symbols[name] for name in factor.supports]
             others = (u for u in record.unknowns if u not in own and u.name in factor.params)
@@ -107,7 +107,7 @@ class SampleReader(Reader):
         for claim in step.claims:
             match claim:
                 case LogPosterior(mean):
-                    found |= {name: mean, sp.log(given("p", record.unknowns, SAMPLE)): N * mean + 1}
+                    found[sp.log(given("p", record.unknowns, SAMPLE))] = N * mean + 1
                 case Score(unknown, mean):
                     found[Slope(name, unknown)] = mean
                 case Rule(of, by, value):
@@ -166,24 +166,47 @@ class EstimateReader(SampleReader):
         return found
 
     def line(self, step: Step, line: Line) -> Verdict | None:
+        if line.left == LAGRANGIAN:
+            return self._lagrangian(line.right)
         zeros = [each.solves for each in claims_of(Formula, step)]
         zeros += [each.expression for each in claims_of(Stationary, step)]
         if not zeros or line.relation != "=" or line.left.has(Hat):
             return super().line(step, line)
         if line.right == 0 and line.left in zeros:
             return Verdict("checked")
-        return (
-            compared(self._estimates(), line.left + 1, line.right + 1)
-            if line.left.is_commutative
-            else None
-        )
+        return compared((self._place(*each, 1) for each in self._estimates), line.left, line.right)
 
-    def _estimates(self) -> Iterator[Place]:
-        """Where each score is 0."""
-        free = set(self.record.unknowns) - set(self.record.direct)
+    @cached_property
+    def _estimates(self) -> list[tuple[Data, Values]]:
+        """Where each score is 0; or on a simplex, is its Lagrange multiplier in every entry."""
+        record, found = self.record, []
+        free = set(record.unknowns) - set(record.direct)
+        scores = {each.unknown: each.mean for each in claims_of(Score, *record.steps)}
+        lines = (each for step in record.steps for each in step.lines if each.left == LAGRANGIAN)
+        shown = [each.right.xreplace(dict.fromkeys(self._throughout, 1)) for each in lines]
         for case in self._solved().cases if self._solved else ():
             if free <= set(getattr(case, "smooth", free)):
-                yield self._place(case.data, case.estimate)
+                data, at = case.data, dict(case.estimate)
+                for e, u in [(each, u) for each in shown for u in self._bound_by(each)]:
+                    level = (self.judge.value(scores[u], data, at) * at[u]).sum()
+                    at |= dict.fromkeys(e.free_symbols - set(at), level)
+                found.append((data, at))
+        return found
+
+    def _bound_by(self, lagrangian: Expr) -> list[Symbol]:
+        params = self.record.family.params
+        bound = [u for u in self.record.unknowns if params[u.name].total is not None]
+        return [u for u in bound if lagrangian.has(u)] or bound
+
+    def _lagrangian(self, e: Expr) -> Verdict | None:
+        """It is the maximum at the estimate, and to first order also as that leaves the simplex."""
+        record, places = self.record, []
+        goal = self._throughout[Symbol("J") if record.prior else LOGLIK]
+        for data, at in self._estimates:
+            moved = {u: at[u] + at[u] / 10**18 for u in self._bound_by(e)}
+            top = {LAGRANGIAN: self.judge.value(goal, data, at)}
+            places.append(self._place(data, at | moved | top, 1))
+        return compared(places, e.xreplace(self._throughout), LAGRANGIAN)
 
     def results(self) -> Iterator[Result]:
         record, steps = self.record, self.record.steps
@@ -194,9 +217,12 @@ class EstimateReader(SampleReader):
         for step in steps:
             for u, limit in zip(record.unknowns, claims_of(Limit, step), strict=False):
                 yield f"{u}, before its limit", limit.formula, claimed.get(u)
-        for each in claims_of(Stationary, *steps):
-            e = each.expression if record.family.has_arrays else each.slope
-            yield f"the equation for {each.unknown}", record.equations[each.unknown], e
+        stated = {
+            each.unknown: each.expression if record.family.has_arrays else each.slope
+            for each in claims_of(Stationary, *steps)
+        }
+        for u, e in record.equations.items():
+            yield f"the equation for {u}", e, stated.get(u, sp.S.Zero)
 
 
 class PosteriorReader(SampleReader):
@@ -233,13 +259,15 @@ class PosteriorReader(SampleReader):
 
     def results(self) -> Iterator[Result]:
         """The results are the claims themselves. Left are the families that it names."""
-        record = self.record
-        for key, named in {} if record.family.has_arrays else record.named.items():
-            subject, dot, unknown = key.partition(".")
-            if (
-                each := record.quantities.get(f"{subject}.density{dot}{unknown}")
-            ) and not named.truncated:
-                yield key, density_of(named, *record.variables(each)), each.value
+        record, family = self.record, self.record.family
+        shown = {line.left: line.right for step in record.steps for line in step.lines}
+        for key, named in record.named.items():
+            subject, *names = key.replace("|", ".").split(".")
+            alone = family.variable if subject == "predictive" else record.unknowns[0]
+            v, *held = [family.symbols[name] for name in names] or [alone]
+            if not named.truncated:
+                density = density_of(named, v, domain_of(family, v))
+                yield key, density, shown.get(given("p", v, *held, SAMPLE))
 
 
 class TheoryReader(SampleReader):

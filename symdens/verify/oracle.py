@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from random import Random
 from typing import Any
 
+import numpy as np
 from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Evaluator, Undefined, context, converted, in_mpmath
@@ -16,11 +17,25 @@ from ..model.prior import Prior
 from ..model.space import domains
 from ..model.statistics import Statistic
 from ..record.steps import N
+from ..record.verdicts import Counterexample, Verdict
 
 DIGITS = 100
 AGREEMENT = 1e-30
+NOT_REAL = "no real number"
 Values = dict[Symbol, Any]
 Data = Sequence[Any]
+
+
+def or_text(value: Callable[..., Any], *args: Any) -> Any:
+    """A claim's value, or the words for having none."""
+    try:
+        return value(*args)
+    except Undefined:
+        return NOT_REAL
+
+
+def largest(value: Any) -> Any:
+    return max(abs(each) for each in np.ravel(value))
 
 
 class Oracle:
@@ -44,8 +59,33 @@ class Oracle:
         return converted(values, self.c)
 
     def agree(self, a: Any, b: Any, size: Any = 0) -> bool:
-        """Whether two numbers share 30 digits, or differ by less than that share of `size`."""
-        return bool(abs(a - b) <= AGREEMENT * max(abs(a), abs(b), size))
+        """Whether two values share 30 digits, or differ by less than that share of `size`."""
+        if isinstance(a, str):
+            return False
+        return bool(largest(a - b) <= AGREEMENT * max(largest(a), largest(b), size))
+
+    def refuted(
+        self, data: Data, constants: Mapping[Symbol, Any], claimed: Any, actual: Any, why: str = ""
+    ) -> Verdict:
+        """With both values, in enough digits to tell them apart."""
+        digits, text = 10, self._text
+        while digits < 60 and text(claimed, digits - 2) == text(actual, digits - 2):
+            digits += 1
+        named = {s.name: text(value) for s, value in constants.items() if "[" not in s.name}
+        values = text(claimed, digits), text(actual, digits)
+        return Verdict("refuted", why, Counterexample(tuple(map(text, data)), named, *values))
+
+    def _text(self, value: Any, digits: int = 17) -> str:
+        c = self.c
+        if isinstance(value, str):
+            return value
+        if np.ndim(value):
+            rows = value[:, 0] if np.shape(value)[1:] == (1,) else value
+            rows = (row if np.ndim(row) else c.chop(c.convert(row), 1e-60) for row in rows)
+            return f"[{', '.join(self._text(row, digits) for row in rows)}]"
+        value = c.convert(value)
+        short = digits == 17 and float(c.nstr(value, 15)) == value  # 0.85, not 0.84999999999999998
+        return str(c.nstr(value, 15 if short else digits).removesuffix(".0"))
 
     def with_statistics(
         self, e: Expr, statistics: Iterable[Statistic], data: Data, params: Values
@@ -96,9 +136,9 @@ class Oracle:
         """Whether the parameters are in their domains, and the data in the support."""
         ranges = [(params[s], domain, False) for s, domain in self._domains.items()]
         ranges += [(x, self.family.support, True) for x in (min(data), max(data))] if data else []
-        return all(self._holds(*each, params) for each in ranges)
+        return all(self.holds(*each, params) for each in ranges)
 
-    def _holds(self, value: Any, domain: Domain, closure: bool, params: Values) -> bool:
+    def holds(self, value: Any, domain: Domain, closure: bool, params: Values) -> bool:
         if domain.integer and value != self.c.floor(value):
             return False
         # Whether the support has its ends changes no distribution, so the data may touch them.
@@ -139,7 +179,7 @@ class Oracle:
 
     def is_smooth(self, data: Data, params: Values, by: Symbol) -> bool:
         """Whether the likelihood is a parabola nearby: not at an edge, on a kink, or flat."""
-        if domains(self.family)[by].integer:
+        if self._domains[by].integer:
             return False
         centre, bends = self.height(data, params), []
         for h in (self.size(params[by]) * step for step in (1e-8, 1e-9)):

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from ..record.estimation import Estimation
 from ..record.verdicts import Reference, Verdict, weakest
-from . import code, simulation
-from .cases import NO_MAXIMUM, Case, Trial, solved
+from . import code
+from .cases import Case, Trial, solved
 from .lines import Reader
 from .notation import EstimateReader
 from .steps import Judge
@@ -42,15 +42,8 @@ class PointVerifier(Verifier):
         return EstimateReader(self.record, judge, lambda: self.judge)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
-        return super().checks() | {"fit": self._fit, "recovery": self._recovery}
+        return super().checks() | {"fit": self._fit, "recovery": lambda: self.recovery(self.module)}
 
     def _fit(self) -> Verdict:
         honest = code.honesty(self.record, self.module, self.oracle, *self._solved)
         return weakest([self.values["fit"], honest])
-
-    def _recovery(self) -> Verdict:
-        verdict = NO_MAXIMUM
-        for trial in self.samples:
-            if verdict.status == "undecided":
-                verdict = simulation.recovery(self.record, self.module, trial.member, self.seed)
-        return verdict

@@ -16,12 +16,13 @@ from ..record.steps import Claim, Moments, Quantity
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import NoSolutionError, SymdensError
 from . import calibration, code
-from .cases import Trial, counterexample, sampled
+from .cases import Trial, sampled, weakest_decided
 from .integrals import COARSE, FINE, Value
 from .lines import Reader, claims_of
 from .notation import PosteriorReader
 from .quantities import Refusal, Truth, fitted
 from .steps import Judge
+from .tails import condition
 from .whole import Verifier
 
 NO_POSTERIOR = Verdict("undecided", "No test sample has a posterior.")
@@ -66,9 +67,10 @@ class PosteriorVerifier(Verifier):
     def claim(self, claim: Claim) -> Verdict:
         if not isinstance(claim, Quantity):
             return super().claim(claim)
-        verdicts = [truth.judge(claim) for truth in self.truths]
-        decided = [each for each in verdicts if each.status != "undecided"]
-        return weakest(decided or verdicts or [NO_POSTERIOR])
+        verdict = weakest_decided([truth.judge(claim) for truth in self.truths], NO_POSTERIOR)
+        return (
+            condition(self.record, self.oracle, claim, self.truths[0].value) if verdict else verdict
+        )
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -154,16 +156,16 @@ class PosteriorVerifier(Verifier):
                         each.marginal(unknown.name).logpdf(centre) for each in (parts, whole)
                     )
                     if not abs(got - want) <= TOLERANCE * max(abs(want), 1):
-                        found = counterexample(self.oracle, truth.data, truth.known, got, want)
-                        return Verdict(
-                            "refuted", f"That is ln p({unknown}) after an update.", found
+                        return self.oracle.refuted(
+                            truth.data,
+                            truth.known,
+                            got,
+                            want,
+                            f"That is ln p({unknown}) after an update.",
                         )
             return verdict
 
-        verdicts = [check(truth) for truth in self.truths]
-        return weakest(
-            [v for v in verdicts if v.status != "undecided"] or verdicts or [NO_POSTERIOR]
-        )
+        return weakest_decided([check(truth) for truth in self.truths], NO_POSTERIOR)
 
     def _calibration(self) -> Verdict:
         """From the prior; or, if it is improper or too wide for floats, from a posterior."""

@@ -10,18 +10,17 @@ from typing import Any
 
 from sympy import Expr, S
 
-from ..algebra.evaluate import Undefined
 from ..model.statistics import Statistic
 from ..model.vocabulary import named
 from ..record.inference import Inference
 from ..record.steps import Bayes, Quantity
 from ..record.verdicts import Verdict
 from ..runtime import ModelError
-from .cases import Trial, by_hand, counterexample, sampled, scattered
+from .cases import Trial, by_hand, sampled, scattered
 from .claims import ENOUGH, REDUCED, no_result, read
 from .exact import Prover
 from .integrals import COARSE, FINE
-from .oracle import Oracle
+from .oracle import Oracle, or_text
 from .quantities import Truth, fitted
 from .steps import Judge
 
@@ -67,9 +66,7 @@ def check(record: Inference, module: ModuleType, name: str, claim: object) -> Ve
         if differs or (integrated < wanted and len(truth.data) < 10):
             verdict = _by_quadrature(truth, integral, statistics)
             if differs and result.kind == "update" and (integrated or not verdict.ok):
-                return Verdict(
-                    "refuted", "", counterexample(truth.oracle, truth.data, truth.known, *differs)
-                )
+                return truth.oracle.refuted(truth.data, truth.known, *differs)
             if verdict.status == "refuted":
                 unsure = Verdict("undecided", "The derived formula fails on a test sample too.")
                 return verdict if differs or derived is NO_FORMULA else unsure
@@ -114,10 +111,7 @@ def _difference(
     """The claimed and the derived value, where they differ."""
     for each in truth.elsewhere() if result.kind == "predictive.density" else [truth]:
         derived = each.value(result.value)
-        try:
-            value = each.value(claimed, statistics)
-        except Undefined:
-            return "no real number", derived
+        value = or_text(each.value, claimed, statistics)
         if not truth.oracle.agree(value, derived, 1e-40):
             return value, derived
     return None

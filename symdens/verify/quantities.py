@@ -19,10 +19,10 @@ from ..record.inference import Inference
 from ..record.steps import Quantity
 from ..record.verdicts import Verdict, weakest
 from ..runtime import SymdensError
-from .cases import Trial, counterexample, floats
+from .cases import Trial, floats
 from .integrals import Guess, Integrals, Value
 from .mass import integral
-from .oracle import AGREEMENT, Oracle, Values
+from .oracle import AGREEMENT, Oracle, Values, or_text
 
 
 def fitted(
@@ -249,19 +249,14 @@ class Truth:
             truth = None
         if truth is None:
             return Verdict("undecided", "No test sample gives it a value to compare with.")
-        try:
-            claimed = self.value(claim.value, statistics)
-        except Undefined:
-            claimed = "no real number"
+        claimed = or_text(self.value, claim.value, statistics)
         size = max(abs(truth.value), 1 if "mean" in claim.kind or "log" in claim.kind else 0)
         gap = self.oracle.c.inf if isinstance(claimed, str) else abs(claimed - truth.value)
         if gap <= AGREEMENT * size:
             return Verdict("checked")
         if truth.bound <= 1e-3 * size and gap > 100 * truth.bound:
             shown = self.known | {s: self.point[s] for s in self.record.variables(claim)}
-            return Verdict(
-                "refuted", "", counterexample(self.oracle, self.data, shown, claimed, truth.value)
-            )
+            return self.oracle.refuted(self.data, shown, claimed, truth.value)
         return Verdict("undecided", "Its integral could not be computed to 30 digits.")
 
 

@@ -27,17 +27,15 @@ from ..record.steps import (
     Stationary,
 )
 from ..record.verdicts import Verdict
-from .cases import NO_MAXIMUM, Case, Trial, counterexample
+from .cases import NO_MAXIMUM, Case, Trial
 from .exact import Prover
+from .judging import Comparison, Judging, logarithm
 from .oracle import Data, Oracle, Values
 from .rival import higher_elsewhere
 
-# The data, the parameters, the claimed value, the true value, and the size that they are held to.
-Comparison = tuple[Data, Values, Any, Any, Any]
 
-
-class Judge:
-    """Holds claims against the oracle: identities at `trials`, and estimates at `cases`."""
+class Judge(Judging):
+    cases: list[Case]
 
     def __init__(
         self,
@@ -46,38 +44,21 @@ class Judge:
         trials: Iterable[Trial],
         cases: Iterable[Case] = (),
     ) -> None:
-        self.record, self.oracle, self.cases = record, oracle, list(cases)
-        self.points = [
-            ([oracle.c.convert(x) for x in t.data], oracle.exact(t.member)) for t in trials
-        ]
+        points = (([oracle.c.convert(x) for x in t.data], oracle.exact(t.member)) for t in trials)
+        super().__init__(record, oracle, points, cases)
 
     @property
     def _estimation(self) -> Estimation:
         assert isinstance(self.record, Estimation)
         return self.record
 
-    def value(self, e: Expr, data: Data, params: Values) -> Any:
-        e = e.xreplace(dict(self.record.updates)) if isinstance(self.record, Inference) else e
-        return self.oracle.with_statistics(e, self.record.statistics, data, params)
-
     def numerically(self, claim: Claim) -> Verdict:
         """`checked`, `refuted`, or `undecided` if there was nothing to compare."""
         if isinstance(claim, Maximum):
             return self._maximum(claim.unique)
-        compared = False
-        for data, params, claimed, actual, size in self._comparisons(claim):
-            compared = True
-            if isinstance(claimed, str) or not self.oracle.agree(claimed, actual, size):
-                return Verdict(
-                    "refuted", "", counterexample(self.oracle, data, params, claimed, actual)
-                )
-        if isinstance(claim, Formula) and claim.unknown in self._estimation.direct and compared:
-            return self._maximum(None)
-        return (
-            Verdict("checked")
-            if compared
-            else Verdict("undecided", "No test sample could be evaluated.")
-        )
+        verdict = self.compare(self._comparisons(claim))
+        direct = isinstance(claim, Formula) and claim.unknown in self._estimation.direct
+        return self._maximum(None) if direct and verdict.ok else verdict
 
     def __call__(self, claim: Claim) -> Verdict:
         verdict = self.numerically(claim)
@@ -88,20 +69,15 @@ class Judge:
         if isinstance(claim, LogLikelihood):
             yield from self._identity(claim.mean, oracle.plain.formula_height, {})
         if isinstance(claim, LogPosterior | Bayes):
-            yield from self._proportional(_logarithm(claim))
+            yield from self._proportional(logarithm(claim))
         if isinstance(claim, Limit):
             far = claim.formula.xreplace(
                 {claim.symbol: sp.Integer(10) ** (70 if claim.end else -70)}
             )
             for data, params in self.points:
                 with suppress(Undefined):
-                    yield (
-                        data,
-                        params,
-                        self.value(claim.value, data, params),
-                        self.value(far, data, params),
-                        1,
-                    )
+                    claimed, actual = (self.value(e, data, params) for e in (claim.value, far))
+                    yield data, params, claimed, actual, 1
         if isinstance(claim, Score | Stationary):
             record = self._estimation
             expression, which = (
@@ -116,14 +92,8 @@ class Judge:
         for case in self.cases:
             data, estimate = case.data, case.estimate
             if isinstance(claim, Formula):
-                size = oracle.size(estimate[claim.unknown])
-                yield (
-                    data,
-                    estimate,
-                    self._or_text(claim.value, data, estimate),
-                    estimate[claim.unknown],
-                    size,
-                )
+                claimed, actual = self.or_text(claim.value, data, estimate), estimate[claim.unknown]
+                yield data, estimate, claimed, actual, oracle.size(actual)
             zero = None
             if isinstance(claim, Stationary) and claim.unknown in case.smooth:
                 zero = claim.expression
@@ -134,12 +104,6 @@ class Judge:
             if zero is not None:
                 terms = [self.value(term, data, estimate) for term in sp.Add.make_args(zero)]
                 yield data, estimate, sum(terms), oracle.c.zero, max(1, *map(abs, terms))
-
-    def _or_text(self, e: Expr, data: Data, params: Values) -> Any:
-        try:
-            return self.value(e, data, params)
-        except Undefined:
-            return "no real number"
 
     def _identity(
         self, e: Expr, truth: Callable[[Data, Values], Any], solved: Mapping[Symbol, Expr]
@@ -158,7 +122,7 @@ class Judge:
                 actual = truth(data, params) / len(data)
             except Undefined:
                 continue
-            yield data, params, self._or_text(e, data, params), actual, 1
+            yield data, params, self.or_text(e, data, params), actual, 1
 
     def _proportional(self, e: Expr) -> Iterator[Comparison]:
         """Compare how much e and the height change as the unknowns move."""
@@ -188,13 +152,7 @@ class Judge:
             if higher is None and unique is not None:
                 higher = higher_elsewhere(record, oracle, case, unique)
             if higher is not None:
-                heights = (oracle.height(case.data, point) for point in (case.estimate, higher))
-                found = counterexample(oracle, case.data, higher, *heights)
-                return Verdict(
-                    "refuted",
-                    "Those are heights, in logarithms: the estimate's, and a higher one.",
-                    found,
-                )
+                return self.outdone(case.data, case.estimate, higher)
         return Verdict("checked") if self.cases else NO_MAXIMUM
 
     def _proves(self, claim: Claim) -> bool:
@@ -215,7 +173,7 @@ class Judge:
             (mean,) = (
                 c.mean for s in record.steps for c in s.claims if isinstance(c, LogLikelihood)
             )
-            e = _logarithm(claim).xreplace(
+            e = logarithm(claim).xreplace(
                 dict(record.updates) if isinstance(record, Inference) else {}
             )
             gap = sp.expand_mul(e - N * mean)
@@ -230,8 +188,3 @@ class Judge:
         if isinstance(claim, Formula) and claim.solves is not None:
             return is_zero(claim.solves.xreplace({claim.unknown: claim.value}))
         return False
-
-
-def _logarithm(claim: LogPosterior | Bayes) -> Expr:
-    """What is claimed to be ln(prior × likelihood), but for a constant."""
-    return sp.log(claim.density) if isinstance(claim, Bayes) else N * claim.mean

@@ -21,12 +21,12 @@ from ..record.theory import Key, Theory
 from ..record.verdicts import Reference, Verdict, weakest
 from ..runtime import ModelError, SymdensError
 from . import replicates
-from .cases import counterexample, floats, rounded_member, scattered
+from .cases import floats, rounded_member, scattered
 from .claims import REDUCED, no_result
 from .cumulants import Cumulants
 from .lines import Reader
 from .notation import TheoryReader
-from .oracle import AGREEMENT, Oracle
+from .oracle import AGREEMENT, NOT_REAL, Oracle, or_text
 from .steps import Judge
 from .whole import Checker
 
@@ -72,7 +72,7 @@ class TheoryVerifier(Checker):
         actual, error, size = found
         if abs(claimed - actual) > max((digits or 1e-20) * size, 1e6 * error):
             given = truth.member | ({} if key[0] == "fisher" else {N: SIZE})
-            return Verdict("refuted", "", counterexample(truth.oracle, (), given, claimed, actual))
+            return truth.oracle.refuted((), given, claimed, actual)
         return (
             Verdict("checked")
             if abs(claimed - actual) <= (digits or AGREEMENT) * size
@@ -88,8 +88,7 @@ class TheoryVerifier(Checker):
             try:
                 claimed = truth.oracle(e, truth.oracle.exact(truth.member | {N: SIZE}))
             except Undefined:
-                found = counterexample(truth.oracle, (), truth.member, "no real number", "one")
-                return Verdict("refuted", "", found)
+                return truth.oracle.refuted((), truth.member, NOT_REAL, "one")
             if (verdict := self._against(truth, key, claimed)).status == "refuted":
                 return verdict
             if (agreed := agreed + verdict.ok) == wanted:
@@ -158,9 +157,7 @@ class TheoryVerifier(Checker):
                 for name, found in right.items():
                     if found and not abs(got[name] - found[0]) <= NUMERICAL * found[2]:
                         at = truth.member | {N: n}
-                        yield Verdict(
-                            "refuted", "", counterexample(truth.oracle, (), at, got[name], found[0])
-                        )
+                        yield truth.oracle.refuted((), at, got[name], found[0])
 
     def _keys(self, kind: str) -> list[Key]:
         keys = self.record.keys.values()
@@ -213,12 +210,8 @@ def check(
         if key[0] == "exact_bias" and not all(oracle(need, point) > 0 for need in record.needs):
             continue
         actual = oracle(derived, point)
-        try:
-            claimed = oracle(e, point)
-        except Undefined:
-            claimed = "no real number"
-        if isinstance(claimed, str) or not oracle.agree(claimed, actual, 1e-40):
-            return Verdict("refuted", "", counterexample(oracle, (), member, claimed, actual))
+        if not oracle.agree(claimed := or_text(oracle, e, point), actual, 1e-40):
+            return oracle.refuted((), member, claimed, actual)
     if is_zero(e - derived):
         return REDUCED
     return Verdict("checked", "It agrees to 30 digits with the derived formula.")

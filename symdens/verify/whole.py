@@ -11,12 +11,12 @@ from typing import Any
 
 from ..algebra.limit import attempt
 from ..model.space import members
-from ..record.estimation import Record
+from ..record.estimation import Estimation, Record
 from ..record.steps import Claim, Identity, Jeffreys, Moments, Normalised, Step
 from ..record.verdicts import Reference, Verdict, Verification, weakest
 from ..runtime import ModelError, SymdensError
 from . import code, expectations, simulation
-from .cases import NO_SAMPLE, Trial, scattered
+from .cases import NO_MAXIMUM, NO_SAMPLE, Trial, first_decided, scattered
 from .lines import Reader
 from .oracle import Oracle
 from .steps import Judge
@@ -59,9 +59,20 @@ class Checker(ABC):
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         """The checks of the generated code, by name."""
 
-    def reader(self) -> Reader | None:
+    @abstractmethod
+    def reader(self) -> Reader:
         """What the notation of the lines means."""
-        return None
+
+    def domains(self) -> Verdict:
+        return code.ranges(self.record, self.module, self.seed)
+
+    @cached_property
+    def values(self) -> dict[str, Verdict]:
+        return code.against_values(self.module, self.references)
+
+    def functions(self) -> dict[str, Callable[[], Verdict]]:
+        """The checks of the functions that `references` have values for."""
+        return {name: partial(lambda name: self.values[name], name) for name in code.FUNCTIONS}
 
     def run(self, progress: Progress = lambda _: None, fail_fast: bool = False) -> Verification:
         deadline, late = monotonic() + SECONDS, Verdict("undecided", f"No answer in {SECONDS} s.")
@@ -70,7 +81,7 @@ class Checker(ABC):
         others: dict[str, Verdict] = {}
         reader = self.reader()
 
-        def lines(reader: Reader) -> Verdict:
+        def lines() -> Verdict:
             number, verdict = reader.judge_lines()
             steps.update({number: verdict} if number else {})
             return verdict
@@ -79,14 +90,12 @@ class Checker(ABC):
             return weakest([*map(self.claim, step.claims), steps.get(number, Verdict("proved"))])
 
         def tasks() -> Iterator[tuple[dict[Any, Verdict], int | str, Callable[[], Verdict]]]:
-            if reader:
-                yield shown, "lines", partial(lines, reader)
-                yield shown, "results", reader.judge_results
+            yield shown, "lines", lines
+            yield shown, "results", reader.judge_results
             for number, step in enumerate(self.record.steps, 1):
                 if step.claims:
                     yield steps, number, partial(claims, number, step)
-            if not self.record.family.has_arrays:
-                yield others, "domains", partial(code.ranges, self.record, self.module, self.seed)
+            yield others, "domains", self.domains
             yield from ((others, *check) for check in self.checks().items())
 
         for verdicts, key, work in tasks():
@@ -146,17 +155,20 @@ class Verifier(Checker):
         return self.judge(claim)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
-        values = {name: partial(lambda name: self.values[name], name) for name in code.FUNCTIONS}
-        return values | {"rvs": self._sampler}
+        return self.functions() | {"logpdf": self._logpdf, "rvs": self._sampler}
 
-    @cached_property
-    def values(self) -> dict[str, Verdict]:
-        verdicts = code.against_values(self.module, self.references)
-        far = code.far_out(self.module, self.oracle, self.trials)
-        return verdicts | {"logpdf": weakest([verdicts["logpdf"], far])}
+    def _logpdf(self) -> Verdict:
+        return weakest([self.values["logpdf"], code.far_out(self.module, self.oracle, self.trials)])
 
     def _sampler(self) -> Verdict:
         verdicts = [
             simulation.sampler(self.module, each, self.seed) for each in self.references if each.cdf
         ]
         return weakest(verdicts or [NO_SAMPLE])
+
+    def recovery(self, module: ModuleType) -> Verdict:
+        """At the first member whose large samples have maxima."""
+        assert isinstance(self.record, Estimation)
+        record, seed = self.record, self.seed
+        verdicts = (simulation.recovery(record, module, each.member, seed) for each in self.samples)
+        return first_decided(verdicts, NO_MAXIMUM)

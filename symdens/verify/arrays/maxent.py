@@ -13,22 +13,29 @@ import sympy as sp
 from sympy import Expr
 
 from ...algebra.arrays.evaluate import evaluator
-from ...algebra.arrays.nodes import scalars, shape_of
+from ...algebra.arrays.nodes import is_array, scalars, shape_of
 from ...model.arrays import space
-from ...model.arrays.validate import integral
+from ...model.arrays.statistics import statistic_symbol
+from ...model.arrays.validate import SETTLED, integral
+from ...model.space import signs_of
 from ...record.entropy import Maxent
-from ...record.steps import Claim, Maximum, Meets, Variation
+from ...record.steps import Claim, Maximum, Meets, Over, Variation
 from ...record.verdicts import Reference, Verdict, weakest
 from ...runtime import SymdensError
+from ...runtime.arithmetic import FLOAT
+from ...runtime.arrays.linear import Outer
 from ..claims import require_shape
+from ..judging import Judging
+from ..lines import Place, Reader, Unread, plain
 from ..maxent.claims import read
+from ..maxent.lines import MaxentReader
 from ..maxent.steps import variation
 from ..maxent.trials import NO_TRIAL
+from ..oracle import AGREEMENT, Values, largest
 from ..whole import Checker
 from .cases import given, scattered
 from .oracle import ArrayOracle
-from .steps import Judge
-from .whole import DRAWS, decided, follows, within
+from .whole import DRAWS, decided, follows, spaces, within
 
 
 class Trial:
@@ -45,11 +52,11 @@ class Trial:
             point[symbol] = oracle(e, point) + 0 * member[symbol]
         self.point, self.floats = point, {s: np.array(v, float)[()] for s, v in point.items()}
         self.rule = integral(family.density, family, family.variable, self.floats)
-        self.points = scattered(family, member, 4)
+        self.points = [point | {oracle.x: x} for x in scattered(family, member, 4).exact(oracle)[0]]
 
-    def mean(self, e: Expr) -> tuple[Any, float]:
-        at = evaluator(e)
-        return self.rule(lambda x: at(self.floats | {self.oracle.x: x}))
+    def mean(self, e: Expr, over: Expr = sp.S.One) -> tuple[Any, float]:
+        at, below = evaluator(e), evaluator(over)
+        return self.rule(lambda x: at(point := self.floats | {self.oracle.x: x}) / below(point))
 
     @property
     def entropy(self) -> tuple[Any, float]:
@@ -64,13 +71,40 @@ class Trial:
 
     def equal(self, claimed: Expr, actual: Expr) -> Verdict:
         """To 30 digits, at some points."""
-        judge, oracle = Judge(self.record, self.oracle, []), self.oracle
-        points = [self.point | {oracle.x: x} for x in self.points.exact(oracle)[0]]
-        shown = (*self.record.known, oracle.x)
+        judge, shown = Judging(self.record, self.oracle, []), (*self.record.known, self.oracle.x)
         return judge.compare(
-            ([], {s: at[s] for s in shown}, judge.or_text(claimed, [], at), oracle(actual, at), 0)
-            for at in points
+            (
+                [],
+                {s: at[s] for s in shown},
+                judge.or_text(claimed, [], at),
+                self.oracle(actual, at),
+                0,
+            )
+            for at in self.points
         )
+
+    def place(self, at: Values) -> Place:
+        """An integral that is none of the problem's has only the digits of the cubature."""
+        family, oracle, errors = self.record.family, self.oracle, list[float]()
+
+        def value(e: Expr) -> Any:
+            point = dict(at)
+            for i, over in enumerate(e.atoms(Over)):
+                mean, error = self.mean(term := plain(over.args[1], at), family.density)
+                if not error < SETTLED * max(np.abs(mean).max(), 1):
+                    raise Unread
+                name = statistic_symbol(f"#{i}", "mean", term, signs_of(family))
+                point[name] = oracle.number(mean if is_array(term) else mean.item())
+                e = e.xreplace({over: name})
+                errors.append(error)
+            return oracle(plain(e, point), point)
+
+        def judge(claimed: Any, actual: Any, digits: float) -> Verdict:
+            size = max(digits * max(largest(actual), 1), sum(errors)) / AGREEMENT
+            shown = {s: at[s] for s in (*self.constants, oracle.x)}
+            return Judging(self.record, oracle, []).compare([([], shown, claimed, actual, size)])
+
+        return Place(value, judge)
 
     def perturbed(self, seed: int) -> Verdict:
         """On draws from the generated density, changes that keep each mean lower the entropy."""
@@ -147,6 +181,12 @@ class MaxentVerifier(Checker):
             )
         return found
 
+    def reader(self) -> Reader:
+        return MaxentReader(self.record, lambda: (t.place(t.points[0]) for t in self.trials))
+
+    def domains(self) -> Verdict:
+        return spaces(self.record, self.module)
+
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         return {"fit": self._code, "rvs": self._draws}
 
@@ -156,7 +196,26 @@ class MaxentVerifier(Checker):
             found = [*trial.fitted.logpdf(expected.data), trial.fitted.entropy()]
             exact = np.array([*expected.logpdf, expected.entropy]), 1e-10
             verdicts.append(within("ln p, and then the entropy", trial.constants, found, exact))
+            for what, got, e in self._formulas(trial):
+                want = np.array(trial.oracle(e, trial.points[0]), float)
+                exact = want, 1e-10 * max(np.abs(want).max(), 1)
+                verdicts.append(within(what, trial.constants, np.reshape(got, want.shape), exact))
         return decided(verdicts)
+
+    def _formulas(self, trial: Trial) -> Iterator[tuple[str, Any, Expr]]:
+        """What else the code gives. A fit to data has the features' means in the sample."""
+        record, fitted, model = self.record, trial.fitted, self.module.MODEL
+        for symbol, got in zip(record.unknowns, fitted.multipliers, strict=True):
+            yield symbol.name, got, symbol
+        x = np.array(trial.points[0][trial.oracle.x], float)
+        values = model.accept(trial.given, model.known) | {model.variable: x}
+        found = FLOAT.call(model.features, values)
+        for each, got in zip(record.problem.each, found, strict=True):
+            yield (
+                str(each.feature),
+                got.left @ got.right.T if isinstance(got, Outer) else got,
+                each.feature,
+            )
 
     def _draws(self) -> Verdict:
         return decided(

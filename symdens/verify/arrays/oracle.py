@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,7 @@ from ...model.arrays.space import directions, explicit
 from ...model.space import domains, interval
 from ...model.statistics import Statistic
 from ...record.steps import N
-from ...record.verdicts import Counterexample
-from ..oracle import AGREEMENT, Data, Oracle, Values
-
-
-def largest(value: Any) -> Any:
-    return max(abs(each) for each in np.ravel(value))
+from ..oracle import Data, Oracle, Values
 
 
 class ArrayOracle(Oracle):
@@ -37,9 +32,6 @@ class ArrayOracle(Oracle):
 
     def exact(self, values: Mapping[Symbol, Any]) -> Values:
         return {symbol: self.number(value) for symbol, value in values.items()}
-
-    def agree(self, a: Any, b: Any, size: Any = 0) -> bool:
-        return bool(largest(a - b) <= AGREEMENT * max(largest(a), largest(b), size))
 
     def moves(self, unknown: Symbol, params: Values) -> dict[Symbol, Any]:
         """A symbol for each free entry, and the change of the unknown that raises that by 1."""
@@ -105,31 +97,6 @@ class ArrayOracle(Oracle):
         shares = {entry: np.maximum(move, 0) for entry, move in moves.items()}
         found = sum(share * (slopes[entry] / int(np.sum(share))) for entry, share in shares.items())
         return tangent(found, unknown, self)
-
-    def counterexample(
-        self, data: Sequence[Any], constants: Values, claimed: Any, actual: Any
-    ) -> Counterexample:
-        """Both values, with enough digits to tell them apart."""
-
-        def text(value: Any, digits: int = 17) -> str:
-            if isinstance(value, str):
-                return value
-            if np.ndim(value) == 0:
-                return str(
-                    self.c.nstr(self.c.chop(self.c.convert(value), 1e-60), digits).removesuffix(
-                        ".0"
-                    )
-                )
-            rows = value[:, 0] if np.shape(value)[1:] == (1,) else value
-            return f"[{', '.join(text(row, digits) for row in rows)}]"
-
-        digits = 10
-        while digits < 60 and text(claimed, digits - 2) == text(actual, digits - 2):
-            digits += 1
-        named = {s.name: text(value) for s, value in constants.items() if "[" not in s.name}
-        return Counterexample(
-            tuple(map(text, data)), named, text(claimed, digits), text(actual, digits)
-        )
 
 
 def tangent(gradient: Any, unknown: Symbol, oracle: Oracle) -> Any:

@@ -136,18 +136,18 @@ def check(record: Estimation, module: ModuleType, name: str, claim: object) -> V
     for case in _cases(record, module, oracle):
         data, best = case.data, case.estimate
         value = judge.or_text(e, data, best)
-        if isinstance(value, str) or not oracle.agree(value, best[unknown], 1e-6):
+        if not oracle.agree(value, best[unknown], 1e-6):
             constants = {symbol: best[symbol] for symbol in record.known}
-            found = oracle.counterexample(data, constants, value, best[unknown])
+            found = oracle.refuted(data, constants, value, best[unknown])
             if isinstance(value, str) or record.family.params[unknown.name].total is not None:
-                return Verdict("refuted", "", found)
+                return found
             top = oracle.height(data, best)
             loss = top - oracle.height(data, best | {unknown: value + 0 * best[unknown]})
             if loss < 1e-85 * (1 + abs(top)):
                 return Verdict(
                     "undecided", "On a test sample the claim is as high as the estimate."
                 )
-            return Verdict("refuted", consequence(oracle, loss), found)
+            return replace(found, reason=consequence(oracle, loss))
         if (agreed := agreed + 1) == 2 * ENOUGH:
             break
     if agreed < ENOUGH:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from types import ModuleType
 from typing import Any
 
@@ -25,12 +25,13 @@ from ...record.steps import Bayes, Claim, Quantity
 from ...record.verdicts import Reference, Verdict, weakest
 from ...runtime import NoSolutionError
 from ..claims import require_shape
+from ..judging import Comparison
 from ..lines import Reader
 from ..notation import PosteriorReader
 from ..oracle import Data
 from ..posterior_claims import NO_FORMULA, read_result
 from ..simulation import FALSE_ALARM
-from ..steps import Comparison
+from ..tails import condition
 from .cases import Trial, given, scattered
 from .oracle import ArrayOracle
 from .steps import Judge, elsewhere
@@ -150,7 +151,12 @@ class PosteriorVerifier(ArrayVerifier):
         if not self._posterior.ok:
             return self._posterior
         if claim.kind.endswith(("mean", "variance")) or claim.unknown is not None:
-            return decided(each.by_integral(claim) for each in self.truths)
+            verdict, first = (
+                decided(each.by_integral(claim) for each in self.truths),
+                self.truths[0],
+            )
+            value = partial(self.judge.value, data=first.data, params=first.params)
+            return condition(self.record, self.oracle, claim, value) if verdict else verdict
         return self.judge.compare(pair for each in self.truths for pair in each.exactly(claim))
 
     @cached_property

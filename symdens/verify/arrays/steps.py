@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from random import Random
-from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy import Expr, Symbol
+from sympy import Symbol
 
 from ...algebra.arrays.nodes import Array
 from ...algebra.evaluate import Undefined
 from ...model.arrays import space
 from ...model.domain import WORDS, Domain
 from ...record.estimation import Estimation, Record
-from ...record.inference import Inference
 from ...record.steps import (
     Bayes,
     Claim,
@@ -23,21 +21,21 @@ from ...record.steps import (
     LogLikelihood,
     LogPosterior,
     Maximum,
-    N,
     Rule,
     Score,
     Stationary,
 )
 from ...record.verdicts import Verdict
 from ..cases import NO_MAXIMUM
+from ..judging import Comparison, Judging, logarithm
 from ..oracle import Data, Values
-from ..steps import Comparison
 from .cases import Case, Trial, higher_elsewhere
 from .oracle import ArrayOracle, tangent
 
 
-class Judge:
-    """Holds claims against the oracle: identities at `trials`, and estimates at `cases`."""
+class Judge(Judging):
+    oracle: ArrayOracle
+    cases: list[Case]
 
     def __init__(
         self,
@@ -46,36 +44,12 @@ class Judge:
         trials: Iterable[Trial],
         cases: Iterable[Case] = (),
     ) -> None:
-        self.record, self.oracle, self.cases = record, oracle, list(cases)
-        self.points = [trial.exact(oracle) for trial in trials]
-
-    def value(self, e: Expr, data: Data, params: Values) -> Any:
-        oracle, record = self.oracle, self.record
-        updates = record.updates if isinstance(record, Inference) else {}
-        named = {s: self.value(updates[s], data, params) for s in e.free_symbols & set(updates)}
-        return oracle.with_statistics(e, record.statistics, data, params | named)
-
-    def or_text(self, e: Expr, data: Data, params: Values) -> Any:
-        try:
-            return self.value(e, data, params)
-        except Undefined:
-            return "no real number"
+        super().__init__(record, oracle, (trial.exact(oracle) for trial in trials), cases)
 
     def __call__(self, claim: Claim) -> Verdict:
         if isinstance(claim, Maximum):
             return self._maximum()
         return self.compare(self._comparisons(claim))
-
-    def compare(self, comparisons: Iterable[Comparison]) -> Verdict:
-        """`checked`, `refuted`, or `undecided` if there was nothing to compare."""
-        verdict = Verdict("undecided", "No test sample could be evaluated.")
-        for data, params, claimed, actual, size in comparisons:
-            if isinstance(claimed, str) or not self.oracle.agree(claimed, actual, size):
-                return Verdict(
-                    "refuted", "", self.oracle.counterexample(data, params, claimed, actual)
-                )
-            verdict = Verdict("checked")
-        return verdict
 
     def _comparisons(self, claim: Claim) -> Iterator[Comparison]:
         for data, params in self.points:
@@ -98,8 +72,7 @@ class Judge:
             actual = oracle.plain.formula_height(data, params) / len(data)
             yield data, params, self.or_text(claim.mean, data, params), actual, 1
         if isinstance(claim, LogPosterior | Bayes):
-            e = sp.log(claim.density) if isinstance(claim, Bayes) else N * claim.mean
-            moved = elsewhere(record, oracle, params)
+            e, moved = logarithm(claim), elsewhere(record, oracle, params)
             actual = oracle.formula_height(data, moved) - oracle.formula_height(data, params)
             yield data, params, self.value(e, data, moved) - self.value(e, data, params), actual, 1
         if isinstance(claim, Score | Stationary):
@@ -109,13 +82,8 @@ class Judge:
             )
             params = params | {u: self.value(record.results[u], data, params) for u in solved}
             actual = oracle.gradient(data, params, claim.unknown) / len(data)
-            yield (
-                data,
-                params,
-                tangent(self.value(e, data, params), claim.unknown, oracle),
-                actual,
-                1,
-            )
+            claimed = tangent(self.value(e, data, params), claim.unknown, oracle)
+            yield data, params, claimed, actual, 1
 
     def _rule(self, claim: Rule, data: Data, params: Values) -> Comparison:
         """Differences by each entry, with any letters of the rule's own drawn at random."""
@@ -145,10 +113,7 @@ class Judge:
             flat, entries = oracle.flattened(case.estimate, record.unknowns)
             higher = oracle.higher_nearby(case.data, flat, entries)
             if higher := higher or higher_elsewhere(record, oracle, case):
-                heights = (oracle.height(case.data, point) for point in (case.estimate, higher))
-                found = oracle.counterexample(case.data, oracle.whole(higher), *heights)
-                reason = "Those are heights, in logarithms: the estimate's, and a higher one."
-                return Verdict("refuted", reason, found)
+                return self.outdone(case.data, case.estimate, oracle.whole(higher))
         return Verdict("checked") if self.cases else NO_MAXIMUM
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -13,10 +13,12 @@ from ...model.arrays import space
 from ...model.arrays.cubature import Cubature
 from ...model.arrays.space import Member, as_given, describe, listed
 from ...model.arrays.validate import SETTLED, integral
+from ...model.domain import Domain
 from ...model.family import Family
 from ...record.estimation import Record
 from ...record.steps import Claim, Normalised
 from ...record.verdicts import Counterexample, Reference, Verdict, weakest
+from ...runtime.arrays import Space
 from .. import code
 from ..simulation import FALSE_ALARM
 from ..whole import Checker, require_identities
@@ -69,6 +71,30 @@ def follows(what: str, draws: Any, rule: Cubature, seed: int) -> Verdict | None:
     )
 
 
+def spaces(record: Record, module: ModuleType) -> Verdict:
+    """At each size, the code's support and domains have the family's shapes, sums and ends."""
+    family, model = record.family, module.MODEL
+    stated = code.stated_domains(record)
+    own = [*model.parameters, *(model.conjugate.updated if model.conjugate else ())]
+    pairs = [("the support", model.support, [family.support])]
+    pairs += [(f"the domain of {p.label}", p.space, stated[p.label]) for p in own]
+
+    def same(what: str, found: Space, domain: Domain, sizes: Member) -> Verdict:
+        found = found.at({name: sizes[family.sizes[of]] for name, of in model.sizes.items()})
+        right = space.explicit(domain, sizes)
+        forms = [(each.shape, each.total, each.definite) for each in (found, right)]
+        if forms[0] == forms[1]:
+            return code.same_range(what, sizes, found.interval, right)
+        why = f"Those are the shape, the sum and the definiteness of {what}."
+        return Verdict("refuted", why, Counterexample((), {}, *map(str, forms)))
+
+    return weakest(
+        max((same(what, found, domain, sizes) for domain in options), key=bool)
+        for sizes in space.sizings(space.every_domain(family))
+        for what, found, options in pairs
+    )
+
+
 class ArrayVerifier(Checker):
     """One seeded run of every check, at the sizes 1, 2 and 3."""
 
@@ -115,14 +141,11 @@ class ArrayVerifier(Checker):
             score={name: as_given(family.params[name], each) for name, each in scores.items()},
         )
 
-    @cached_property
-    def values(self) -> dict[str, Verdict]:
-        return code.against_values(self.module, self.references)
+    def domains(self) -> Verdict:
+        return spaces(self.record, self.module)
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
-        found: dict[str, Callable[[], Verdict]]
-        found = {name: partial(lambda name: self.values[name], name) for name in code.FUNCTIONS}
-        return found | ({"rvs": self._sampler} if self.module.MODEL.shape else {})
+        return self.functions() | ({"rvs": self._sampler} if self.module.MODEL.shape else {})
 
     def _sampler(self) -> Verdict:
         family, verdicts = self.record.family, []

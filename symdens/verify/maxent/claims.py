@@ -14,8 +14,8 @@ from ...model.formula import adopt
 from ...record.entropy import Maxent
 from ...record.verdicts import Verdict, weakest
 from ...runtime import ModelError
-from ..cases import counterexample
 from ..claims import REDUCED, no_result
+from ..oracle import NOT_REAL
 from .trials import NO_TRIAL, Trial, trials
 
 
@@ -47,8 +47,7 @@ def check(record: Maxent, module: ModuleType, name: str, claim: object) -> Verdi
         try:
             verdicts += _judged(trial, name, e, derived if i >= 3 else None)
         except Undefined:
-            found = counterexample(trial.oracle, (), trial.constants, "no real number", "one")
-            return Verdict("refuted", "", found)
+            return trial.oracle.refuted((), trial.constants, NOT_REAL, "one")
         if not (verdict := weakest(verdicts)).ok:
             return verdict
     if not verdicts:

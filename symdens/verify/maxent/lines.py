@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
 
+from ...algebra.arrays.nodes import is_array
+from ...model.constraints import paired
 from ...record.entropy import Maxent
-from ...record.steps import Line, Meets, Over, Partition, Slope, Step, Variation
+from ...record.steps import Line, Over, Partition, Slope, Step, Variation
 from ...record.verdicts import Verdict
 from ..lines import (
     Meanings,
@@ -25,65 +29,73 @@ from ..lines import (
     integrated,
     plain,
 )
+from ..oracle import Values
 from .trials import Trial
 
 
-class MaxentReader(Reader):
-    """Each line holds at the solution."""
-
-    record: Maxent
-
-    def __init__(self, record: Maxent, trials: Callable[[], list[Trial]]) -> None:
-        super().__init__(record)
-        self._trials = trials
-
-    def places(self) -> Iterator[Place]:
-        for trial in self._trials():
-            for x in trial.cuts[1::4] or trial.cuts:
-                yield Place(partial(self._value, trial, x), partial(self._judge, trial))
-
-    def _value(self, trial: Trial, x: float, e: Expr) -> Any:
+def places(trial: Trial) -> Iterator[Place]:
+    def value(at: Values, e: Expr) -> Any:
         def mean(term: Expr) -> Any:
-            value, error = trial.mean(plain(term, trial.at(x)))
+            value, error = trial.mean(plain(term, at))
             if not error < 1e-20:
                 raise Unread
             return value
 
-        e = integrated(e, self.record.family.density, mean)
-        return trial.oracle(plain(e, trial.at(x)), trial.at(x))
+        return trial.oracle(plain(integrated(e, trial.record.family.density, mean), at), at)
 
-    def _judge(self, trial: Trial, claimed: Any, actual: Any, digits: float) -> Verdict:
+    def judge(claimed: Any, actual: Any, digits: float) -> Verdict:
         claimed = trial.oracle.c.inf if isinstance(claimed, str) else claimed
-        return trial.compare("a line", claimed, actual, 0, max(digits, trial.digits))
+        verdict = trial.compare("", claimed, actual, 0, max(digits, trial.digits))
+        return replace(verdict, reason="")
+
+    for x in trial.cuts[1::4] or trial.cuts:
+        yield Place(partial(value, trial.at(x)), judge)
+
+
+class MaxentReader(Reader):
+    """Each line holds at the solution, which the `places` have."""
+
+    record: Maxent
+
+    def __init__(self, record: Maxent, places: Callable[[], Iterable[Place]]) -> None:
+        super().__init__(record)
+        self._places, problem = places, record.problem
+        # For each multiplier, something of its shape that is not 0.
+        self._steps = {problem.first: sp.S.One}
+        self._steps |= {c.multiplier: c.mean if is_array(c.mean) else 1 for c in problem.each}
+
+    def places(self) -> Iterable[Place]:
+        return self._places()
 
     def meanings(self, step: Step) -> Meanings:
         record, problem = self.record, self.record.problem
         p, density = given("p", record.family.variable), record.family.density
         across = partial(Over, Symbol("series" if record.family.support.integer else "integral"))
-        entropy = 1 - problem.first - sp.Add(*(c.multiplier * c.mean for c in problem.each))
-        for stated in claims_of(Meets, *record.steps):
-            entropy = entropy if stated.entropy is None else stated.entropy
+        entropy = 1 - problem.first - sp.Add(*(paired(c.multiplier, c.mean) for c in problem.each))
         found = {p: density, across(p): sp.S.One, across(density): sp.S.One}
         found |= {across(each.feature * p): each.mean for each in problem.each}
         found |= {Symbol("H"): entropy, across(p * sp.log(p / problem.base)): -entropy}
         if any(line.left == Symbol("H_L") for line in step.lines):
-            # Its terms are 0 at the solution, so let each constraint miss by 1.
-            found |= {
-                across(e * p): found[across(e * p)] + 1
-                for e in (1, *(c.feature for c in problem.each))
-            }
-            found[Symbol("H_L")] = entropy + sp.Add(*problem.multipliers)
+            # Its terms are 0 at the solution, so let each constraint miss by a step.
+            found[across(p)] += 1
+            for c in problem.each:
+                found[across(c.feature * p)] += self._steps[c.multiplier]
+                found[across(c.term * p)] = paired(c.multiplier, found[across(c.feature * p)])
+            found[Symbol("H_L")] = entropy + sp.Add(*starmap(paired, self._steps.items()))
         return found | {sp.log(Symbol("Z")): c.log_mass for c in claims_of(Partition, step)}
 
     def line(self, step: Step, line: Line) -> Verdict | None:
-        p, other = given("p", self.record.family.variable), 2 * self.record.family.density
+        p, meanings = given("p", self.record.family.variable), self.meanings(step)
+        if claims_of(Partition, step) or not line.right.has(*self._steps):
+            return super().line(step, line)
         for claim in claims_of(Variation, step):
             if line.left == Slope(Symbol("H_L"), p):  # which is 0 at the solution
-                sides = (
-                    e.xreplace({p: other, claim.height: other}) for e in (line.right, claim.slope)
-                )
-                return compared(self.places(), *sides)
-        return super().line(step, line)
+                meanings[p] *= 2
+                meanings[line.left] = claim.slope.xreplace({claim.height: meanings[p]})
+        # It holds of any multipliers, and one that is 0 at the solution would hide its term.
+        sides = sp.Tuple(line.right, line.left).xreplace(meanings)
+        moved = {symbol: symbol + each for symbol, each in self._steps.items()}
+        return compared(self.places(), *sides.xreplace(moved | {e: e for e in sides.atoms(Over)}))
 
     def results(self) -> Iterator[Result]:
         record, solved = self.record, self.record.solved
@@ -95,5 +107,5 @@ class MaxentReader(Reader):
             yield "density", solved.density, record.family.density
             yield "entropy", solved.entropy, meanings[Symbol("H")]
         if solved and record.named:
-            named = density_of(record.named, record.family.variable)
+            named = density_of(record.named, record.family.variable, record.family.support)
             yield "distribution", named, record.family.density

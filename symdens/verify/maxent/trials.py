@@ -18,9 +18,9 @@ from ...model.space import Member, draw, members
 from ...record.entropy import Maxent
 from ...record.verdicts import Verdict
 from ...runtime import SymdensError
-from ..cases import counterexample, floats
+from ..cases import floats
 from ..mass import DIGITS, integral, masses
-from ..oracle import AGREEMENT, Oracle
+from ..oracle import AGREEMENT, NOT_REAL, Oracle
 
 SOLVED = 1e-10  # how closely multipliers that have no formula meet the constraints
 LEVELS = (0.002, 0.1, 0.27, 0.43, 0.61, 0.78, 0.9, 0.998)
@@ -64,8 +64,7 @@ class Trial:
             return Verdict("checked")
         if not abs(claimed - actual) > 1e6 * error:
             return Verdict("undecided", f"The quadrature of {what} has too few digits.")
-        found = counterexample(self.oracle, (), self.constants, claimed, actual)
-        return Verdict("refuted", f"That is {what}.", found)
+        return self.oracle.refuted((), self.constants, claimed, actual, f"That is {what}.")
 
     def constraints(self) -> Iterator[Verdict]:
         yield self.compare("the mass", 1, *self.mean(sp.S.One))
@@ -90,8 +89,9 @@ class Trial:
                     f"the density at {x:.6g}", self.oracle(e, self.at(x)), actual, size=0
                 )
             except Undefined:
-                found = counterexample(self.oracle, (), self.constants, "no real number", actual)
-                yield Verdict("refuted", f"That is the density at {x:.6g}.", found)
+                yield self.oracle.refuted(
+                    (), self.constants, NOT_REAL, actual, f"That is the density at {x:.6g}."
+                )
 
     def entropy(self, relative: bool = True) -> tuple[Any, Any]:
         density = self.record.family.density
@@ -118,9 +118,12 @@ class Trial:
             share = (change / max(abs(change))).astype(float) * 1e-4
             for moved in (share, -share) if i >= len(fixed) else ():
                 if (gain := float(np.mean(-(1 + moved) * np.log1p(moved) - moved * levels))) >= 0:
-                    found = counterexample(oracle, (), self.constants, "0", gain)
-                    return Verdict(
-                        "refuted", "That is the entropy that a feasible change gains.", found
+                    return oracle.refuted(
+                        (),
+                        self.constants,
+                        "0",
+                        gain,
+                        "That is the entropy that a feasible change gains.",
                     )
         return Verdict("checked")
 

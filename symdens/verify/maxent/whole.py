@@ -13,7 +13,7 @@ from ...record.verdicts import Reference, Verdict, weakest
 from ..lines import Reader
 from ..whole import Checker
 from . import code
-from .lines import MaxentReader
+from .lines import MaxentReader, places
 from .steps import meets, partition, variation
 from .trials import NO_TRIAL, Trial, trials
 
@@ -43,7 +43,7 @@ class MaxentVerifier(Checker):
         return [code.reference(trial) for trial in self.trials]
 
     def reader(self) -> Reader:
-        return MaxentReader(self.record, lambda: self.trials)
+        return MaxentReader(self.record, lambda: (p for each in self.trials for p in places(each)))
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         def fit(trial: Trial) -> list[Verdict]:

@@ -9,10 +9,9 @@ from typing import Any
 import sympy as sp
 from sympy import Expr, Symbol
 
-from ...record.steps import Asymptotic, Given, Hat, Line, Over, Step
+from ...record.steps import Asymptotic, Given, Hat, Line, Over, Positive, Slope, Step
 from ...record.verdicts import Verdict
 from ...record.windows import MEAN, ROUGHNESS, SQUARE, WIDTH, Smoothing
-from ..cases import counterexample
 from ..lines import Meanings, Place, Reader, Result, claims_of, compared, given, integrated, plain
 from .truth import Point, Truth
 
@@ -43,7 +42,7 @@ class ParzenReader(Reader):
             def judge(claimed: Any, actual: Any, digits: float, at: Point = at) -> Verdict:
                 if not isinstance(claimed, str) and abs(claimed - actual) <= digits * abs(actual):
                     return Verdict("checked")
-                return Verdict("refuted", "", counterexample(truth.oracle, (), at, claimed, actual))
+                return truth.oracle.refuted((), at, claimed, actual)
 
             yield Place(value, judge)
 
@@ -62,10 +61,17 @@ class ParzenReader(Reader):
         )
 
     def line(self, step: Step, line: Line) -> Verdict | None:
-        if line.relation != "→":
-            return super().line(step, line)
-        grows = line.right == sp.oo
-        return compared(self.places(), line.left, self._claimed["consistency"]) if grows else None
+        claimed, left, right = self._claimed, line.left, line.right
+        if line.relation == "→":
+            return compared(self.places(), left, claimed["consistency"]) if right == sp.oo else None
+        if line.relation == "≥" and claims_of(Positive, step):
+            gap = (left - right).xreplace(self.meanings(step))
+            return compared(self.places(), gap, self.record.family.density)
+        if left == Slope(Symbol("AMISE"), WIDTH):  # at the best h, with its terms on two sides
+            first, *rest = (term.diff(WIDTH) for term in sp.Add.make_args(claimed["amise"]))
+            sides = (e.xreplace({WIDTH: claimed["h"]}) for e in (right - sp.Add(*rest), first))
+            return compared(self.places(), *(e.xreplace(self._constants) for e in sides))
+        return super().line(step, line)
 
     def results(self) -> Iterator[Result]:
         record = self.record

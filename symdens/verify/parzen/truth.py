@@ -28,7 +28,6 @@ from ...record.windows import (
     Smoothing,
 )
 from ...runtime import NoSolutionError
-from ..cases import counterexample
 from ..mass import DIGITS, integral
 from ..oracle import AGREEMENT, Oracle
 
@@ -165,9 +164,7 @@ class Truth:
                     for s, v in point.items()
                     if s in e.free_symbols | self.record.results.get(name, e).free_symbols
                 }
-                return Verdict(
-                    "refuted", "", counterexample(self.oracle, (), shown, claimed, actual)
-                )
+                return self.oracle.refuted((), shown, claimed, actual)
         return Verdict("checked")
 
     def errors(self, x: list[Expr], h: Expr, digits: int = 15) -> tuple[Any, Any]:
@@ -208,8 +205,9 @@ class Truth:
             return UNRESOLVED
         if misses[1] < misses[0] / 2:
             return Verdict("undecided", f"The exact {name} nears its leading term too slowly.")
-        found = counterexample(self.oracle, (), {WIDTH: h}, claimed, actual)
-        return Verdict("refuted", f"That is the {name} for normal data.", found)
+        return self.oracle.refuted(
+            (), {WIDTH: h}, claimed, actual, f"That is the {name} for normal data."
+        )
 
 
 def nonnegative(kernel: Family, truth: Truth) -> Verdict:
