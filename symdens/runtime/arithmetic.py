@@ -58,19 +58,23 @@ class Arithmetic:
         if matrices.shape[-1] == 1:
             return matrices[:, 0], np.ones_like(matrices)
         if self.context is None and matrices.shape[-1] == 2 and len(matrices) > 50:
-            return _eigh_by_rotation(*matrices.reshape(-1, 4).T[[0, 1, 3]])
+            return _eigh_by_rotation(matrices[:, 0, 0], matrices[:, 1, 0], matrices[:, 1, 1])
         if self.context is None:
-            return np.linalg.eigh(matrices)
+            spectrum, axes = np.linalg.eigh(matrices)
+            return np.asfortranarray(spectrum), np.asfortranarray(axes)
         pairs = [self.context.eigsy(self.context.matrix(each.tolist())) for each in matrices]
         return self.array([list(e) for e, _ in pairs]), self.array([q.tolist() for _, q in pairs])
 
 
 def _eigh_by_rotation(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
     """Of many matrices [[a, b], [b, c]], on which LAPACK would spend its time being called."""
-    angle, radius = np.arctan2(2 * b, a - c) / 2, np.hypot(a - c, 2 * b) / 2
-    cos, sin, middle = np.cos(angle), np.sin(angle), (a + c) / 2
-    axes = np.stack([-sin, cos, cos, sin], 1).reshape(-1, 2, 2)
-    return np.stack([middle - radius, middle + radius], 1), axes
+    half, middle = (a - c) / 2, (a + c) / 2
+    size = np.maximum(np.abs(half), np.abs(b)) + 1e-300
+    radius = size * np.sqrt(np.square(half / size) + np.square(b / size))
+    tangent = b / (radius + np.abs(half) + 1e-300)
+    near = 1 / np.sqrt(1 + tangent * tangent)
+    cos, sin = np.where(half > 0, near, near * tangent), np.where(half > 0, near * tangent, near)
+    return np.array([middle - radius, middle + radius]).T, np.array([[-sin, cos], [cos, sin]]).T
 
 
 def arguments(formula: Formula) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from time import perf_counter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,17 +24,22 @@ def _pool(_process: int) -> ThreadPoolExecutor:
 
 
 def in_blocks(
-    work: Callable[[slice], Result], length: int, step: int = BLOCK, floats: int = 0
+    work: Callable[[slice], Result],
+    length: int,
+    step: int = BLOCK,
+    floats: int = 0,
+    costly: bool = False,
 ) -> list[Result]:
     """The result for each block, in order; the blocks do not depend on the number of threads.
 
-    `floats` is the size of the whole job, if each index stands for many.
+    `floats` is the size of the whole job, if each index stands for many. The first block is timed
+    to see whether threads pay, unless the work is known to be `costly`.
     """
     blocks = [slice(start, start + step) for start in range(0, length, step)]
     began = perf_counter()
-    first, rest = [work(block) for block in blocks[:1]], blocks[1:]
+    first, rest = [work(block) for block in blocks[: not costly]], blocks[not costly :]
     short = not rest or max(length, floats) < 3 * BLOCK
-    if THREADS == 1 or short or perf_counter() - began < WORTH_A_THREAD:
+    if THREADS == 1 or short or (not costly and perf_counter() - began < WORTH_A_THREAD):
         return first + [work(block) for block in rest]
 
     @np.errstate(all="ignore")
@@ -44,3 +49,8 @@ def in_blocks(
     share = -(-len(rest) // THREADS)
     others = _pool(os.getpid()).map(run, range(share, len(rest), share))
     return first + run(0) + [result for part in others for result in part]
+
+
+def taken(array: Any, rows: Any) -> Any:
+    """Some rows, by their numbers, in the same order in memory."""
+    return array.T.take(rows, -1).T if array.flags.f_contiguous else array.take(rows, 0)

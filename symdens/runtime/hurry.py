@@ -6,6 +6,7 @@ An ascent that meets any difficulty is given up, and left to `newton`.
 from __future__ import annotations
 
 from math import inf
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from . import compiled
 from .arithmetic import FLOAT, Values, arguments
 from .coordinates import unbounded
-from .newton import QUICK, Peak
+from .newton import QUICK, Peak, is_known
 from .sample import RUN
 from .surface import Surface
 
@@ -92,7 +93,7 @@ class _Ascent:
                 return Peak(start, np.array(theta), value, True, np.zeros(len(u), bool), averages)
             share = radius / longest if longest > radius else 1
             there = [v + share * s for v, s in zip(u, step, strict=True)]
-            if self.tops and concave and self._is_known(there, longest, value + gain / 2, gain):
+            if self.tops and concave and self._is_known(there, longest, value, gain):
                 return True
             found = self._at(there)
             # So near a maximum the rise is lost in rounding, and only the gradient can be trusted.
@@ -105,10 +106,8 @@ class _Ascent:
                 radius = share * longest / 4
         return None
 
-    def _is_known(self, there: list[float], length: float, height: float, gain: float) -> bool:
-        """Whether the parabola has its top at a maximum found before, in place and in height."""
+    def _is_known(self, there: list[float], length: float, value: float, gain: float) -> bool:
         return any(
-            abs(height - value) < gain / 8 + self.enough**2 + 1e-13
-            and max(abs(a - b) for a, b in zip(there, top, strict=True)) < length / 4 + self.enough
-            for top, value in self.tops
+            is_known(max(map(abs, map(sub, there, top))), length, height - value, gain, self.enough)
+            for top, height in self.tops
         )

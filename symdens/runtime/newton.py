@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import Values, finite
+from .blocks import taken
 from .coordinates import bounded, is_line, unbounded
 from .surface import Surface
 
@@ -45,6 +46,14 @@ QUICK = Patience(step=3e-8, gain=1e-11, distance=2.5, iterations=200)
 CAREFUL = Patience(step=1e-12, gain=1e-18, distance=0.8, iterations=60)
 
 
+def is_known(miss: Any, length: Any, rise: Any, gain: Any, rough: float = 1e-13) -> Any:
+    """Whether the parabola has its top at a maximum found before, in place and in height.
+
+    Newton's step has this `length` and `gain`, and ends a `miss` from a maximum a `rise` higher.
+    """
+    return (miss < length / 4 + rough) & (abs(rise - gain / 2) < gain / 8 + rough**2 + 1e-13)
+
+
 def climb(surface: Surface, starts: Any, pinned: Any = False) -> list[Peak]:
     """Ascend from each row of `starts`, holding the coordinates that are `pinned`."""
     ascents = Ascents(surface, starts, pinned)
@@ -67,7 +76,7 @@ class Ascents:
         self.surface, self.arithmetic, box = surface, surface.arithmetic, surface.box
         self.exact = self.arithmetic.context is not None
         self.patience = CAREFUL if self.exact else QUICK
-        self.starts = self.arithmetic.array(starts)
+        self.starts = np.asfortranarray(self.arithmetic.array(starts))  # for sums over the unknowns
         self.pinned = np.zeros(self.starts.shape, bool) | pinned
         self.any_pinned = bool(self.pinned.any())
         self.linear = np.array([is_line(domain) for domain in box])
@@ -80,18 +89,20 @@ class Ascents:
         self.value, self.gradient, self.hessian = self.look(slice(None), self.u)
         self.radius, self.streak = np.ones(len(self.u)), np.zeros(len(self.u))
         self.converged = np.zeros(len(self.u), bool)
+        self.tops: tuple[Any, Any] | None = None  # the u and value of a maximum that each may meet
 
     def _efolds(self, u: Any) -> Any:
         return np.where(self.linear, np.arcsinh(u := u.astype(float)), u)
 
     def place(self, rows: Any, u: Any) -> tuple[Any, Any, Any]:
         """The unknowns at u, and their first and second derivatives by u."""
-        theta, slope, bend = np.empty((3, *u.shape), u.dtype)
+        theta, slope, bend = (np.empty_like(u) for _ in range(3))
         for j, domain in enumerate(self.surface.box):
             theta[:, j], slope[:, j], bend[:, j] = bounded(domain, u[:, j], self.arithmetic)
             if (span := self.surface.spans[j]) != 1:
                 theta[:, j], slope[:, j] = theta[:, j] * span, span
-        np.copyto(theta, self.starts[rows], where=self.pinned[rows])
+        if self.any_pinned:
+            np.copyto(theta, self.starts[rows], where=self.pinned[rows])
         return theta, slope, bend
 
     def look(self, rows: Any, u: Any) -> tuple[Any, Any, Any]:
@@ -101,7 +112,7 @@ class Ascents:
         if self.any_pinned:
             gradient[pinned := self.pinned[rows]] = 0
         hessian = hessian * slope[:, :, None] * slope[:, None, :]
-        hessian += self.identity * (gradient * bend)[:, None, :]
+        np.einsum("ijj->ij", hessian)[:] += gradient * bend
         if self.any_pinned:
             hessian = np.where(pinned[:, :, None] | pinned[:, None, :], -self.identity, hessian)
         gradient *= slope
@@ -110,9 +121,9 @@ class Ascents:
 
     def advance(self, rows: Any) -> Any:
         """Try one step in each of these ascents; return those that go on."""
-        patience, u, radius = self.patience, self.u[rows], self.radius[rows, None]
-        curvature, axes = self.arithmetic.eigh(-self.hessian[rows])
-        pull = (axes * self.gradient[rows, :, None]).sum(1)
+        patience, u, radius = self.patience, taken(self.u, rows), self.radius[rows, None]
+        curvature, axes = self.arithmetic.eigh(-taken(self.hessian, rows))
+        pull = (axes * taken(self.gradient, rows)[:, :, None]).sum(1)
         firm, force = np.abs(curvature) + 1e-300, np.abs(pull)
         newton = ((curvature > 0) & (force < firm * radius)).all(1)
         if self.streak[rows].max() > 3:
@@ -124,8 +135,16 @@ class Ascents:
         done = newton & (length <= patience.step) & (gain <= patience.step**2)
         if done.any():
             self._finish(rows[done], step[done])
+        if self.tops:
+            top, height = (taken(each, rows) for each in self.tops)
+            miss, rise = np.abs(u + step - top).max(1), height - self.value[rows]
+            met = newton & ~done & is_known(miss, np.abs(step).max(1), rise, gain)
+            self.u[rows[met]], self.value[rows[met]] = top[met], height[met]
+            self.converged[rows[met]], done = True, done | met
+        if done.any():
+            rest = np.flatnonzero(~done)
             rows, u, step, length, gain, newton = (
-                each[~done] for each in (rows, u, step, length, gain, newton)
+                taken(each, rest) for each in (rows, u, step, length, gain, newton)
             )
             if not len(rows):
                 return rows
@@ -140,7 +159,7 @@ class Ascents:
         flat = ~near & (gain < patience.gain) & ((length > 0.05) | ~better)
         stuck = ~better & ~newton & (length < 1e4 * patience.step**1.5)
         reach = patience.distance * (self.arithmetic.context.dps if self.exact else 16)
-        far = np.abs(self._efolds(self.u[rows]) - self.origin[rows]).max(1) > reach
+        far = np.abs(self._efolds(taken(self.u, rows)) - taken(self.origin, rows)).max(1) > reach
         return rows[~(flat | stuck | far)]
 
     def _finish(self, rows: Any, step: Any) -> None:
@@ -155,9 +174,13 @@ class Ascents:
         value, gradient, hessian = self.look(rows, u)
         valid = value > -np.inf
         better = (value > self.value[rows]) | (near & valid)
-        took = rows[better]
-        self.u[took], self.value[took] = u[better], value[better]
-        self.gradient[took], self.hessian[took] = gradient[better], hessian[better]
+        took = rows[chosen := np.flatnonzero(better)]
+        for old, new in zip(
+            (self.u, self.value, self.gradient, self.hessian),
+            (u, value, gradient, hessian),
+            strict=True,
+        ):
+            old.T[..., took] = taken(new, chosen).T
         retry = valid & ~better
         if correct and len(self.linear) > 1 and retry.any():
             # A straight step leaves a curved ridge; go back up its steep sides before giving up.

@@ -8,7 +8,8 @@ import numpy as np
 
 from . import compiled
 from .arithmetic import Values
-from .audit import audited, with_errors
+from .audit import REACH, audited, refined, with_errors
+from .blocks import BLOCK
 from .estimate import Estimate, point_of, roughness
 from .model import Model
 from .newton import Peak
@@ -31,13 +32,20 @@ def quick(surface: Surface, peak: Peak | None) -> Estimate | None:
             return Estimate(params, height, mean, smooth, spread[0], spread[1], [], kinked)
     free = [i for i, pin in enumerate(pinned) if not pin]
     averages = {name: np.float64(value) for name, value in averages.items()}
-    found, accurate = audited(surface, point, averages, free, *roughness(surface, peak))
-    return found if accurate else None
+    found, sample = (
+        audited(surface, point, averages, free, *roughness(surface, peak)),
+        surface.sample,
+    )
+    cheap = not sample.is_checked and (len(sample.points) <= BLOCK or not surface.model.terms)
+    if not found.within() and cheap and not any(pinned) and found.within(REACH):
+        found = refined(surface, sample.widened, point)
+    return found.estimate if found.within() else None
 
 
 def _smooth(surface: Surface, point: Values, averages: Values) -> Any:
-    e, accurate = audited(surface, point, averages, [*range(len(point))], [], surface.model.median)
-    return accurate, e.params, e.height, e.mean_loglik, e.deviations, e.correlations
+    found = audited(surface, point, averages, [*range(len(point))], [], surface.model.median)
+    e = found.estimate
+    return found.within(), e.params, e.height, e.mean_loglik, e.deviations, e.correlations
 
 
 def mean_loglik(model: Model, sample: Sample, params: Values, tolerance: float) -> float | None:

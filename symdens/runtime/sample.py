@@ -13,6 +13,7 @@ from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values
 from .blocks import BLOCK, in_blocks
 from .inputs import Places
 from .tracked import ROUNDING, Tracked, parts
+from .wide import WIDE, Wide
 
 ROW = 4096  # below the length at which BLAS starts threads, whose number would change the sum
 SHORT = 10_000  # the longest dot product that it leaves to one thread
@@ -89,7 +90,9 @@ class Sample:
 
     @cached_property
     def size(self) -> Any:
-        return _plain(self.weights.sum())
+        return (
+            Wide.of(self.weights).sum() if self.arithmetic is WIDE else _plain(self.weights.sum())
+        )
 
     @property
     def origin(self) -> Sample:
@@ -166,12 +169,18 @@ class Sample:
         def sums(block: Any) -> Values:
             x, weights = self.points[block], None if self.weights is None else self.weights[block]
             if self.arithmetic.context is None:
-                x = Tracked.exact(self.seen(x)) if self.arithmetic is TRACKED else self.seen(x)
+                x = self.seen(Wide.of(x) if self.arithmetic is WIDE else x)
+                x = Tracked.exact(x) if self.arithmetic is TRACKED else x
             found = terms(x) if self.events is None else terms(x, self.events[block])
             return {name: self._sum(term, weights) for name, term in found.items()}
 
-        if self.arithmetic.context:
-            found = [sums(i) for i in range(len(self.points))]
+        if self.arithmetic.context or self.arithmetic is WIDE:
+            count = len(self.points)
+            found = (
+                [*map(sums, range(count))]
+                if self.arithmetic.context
+                else in_blocks(sums, count, 4 * ROW)
+            )
             return {name: sum(each[name] for each in found) / self.size for name in found[0]}
         found = in_blocks(sums, len(self.points), step)
         if len(found) == 1:
@@ -196,6 +205,8 @@ class Sample:
         long = weights is None and self.arithmetic is FLOAT and z.shape[-1] >= ROW
         if long and (total := _long_sum(term, z)) is not None:
             return total
+        if isinstance(term, Log) and isinstance(z, Wide) and weights is None:
+            return z.sum_of_logs()
         if isinstance(term, Square):
             term = z * z
         elif isinstance(term, Log):
@@ -207,12 +218,18 @@ class Sample:
         if isinstance(term, Tracked):
             error = term.error + ROUNDING * abs(term.value)
             return Tracked(_total(term.value, weights), _total(error, weights))
+        if self.arithmetic is WIDE:
+            return (Wide.of(term) if weights is None else Wide.of(term) * weights).sum()
         return _total(term, weights)
 
     @property
     def probe(self) -> Sample:
         """A few of the points, on which to measure the rounding error of a term."""
         return self._stand_in(TRACKED, self.taken(slice(None, None, len(self.points) // PROBE + 1)))
+
+    @property
+    def widened(self) -> Sample:
+        return self._stand_in(WIDE, self.taken(slice(None)))
 
     @property
     def _quartiles(self) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values, arguments
+from .blocks import taken
 from .sample import HALVES, Log, Term
 from .surface import Surface
-from .tracked import ROUNDING, Tracked
+from .tracked import ROUNDING, Tracked, parts
+from .wide import WIDE, Wide
 
 PROBE = 5  # observations of each row
 
@@ -22,22 +25,35 @@ def _each(values: Values, index: Any) -> Values:
     """Index the entries that have one number for each row."""
 
     def at(value: Any) -> Any:
-        return (
-            value[index] if np.ndim(value.value if isinstance(value, Tracked) else value) else value
-        )
+        return value[index] if np.ndim(parts(value)[0]) else value
 
     return {name: at(value) for name, value in values.items()}
 
 
+def laid_out(rows: Any) -> Any:
+    """With the longer axis innermost in memory, where NumPy's loops then run."""
+    return np.asfortranarray(rows) if len(rows) > rows.shape[1] else np.ascontiguousarray(rows)
+
+
+def _folded(join: Any, rows: Any, width: int) -> Any:
+    """Join each row's halves until it is no wider than this, which keeps the rounding small."""
+    while (count := rows.shape[1]) > width:
+        halves = join(rows[:, : count // 2], rows[:, count // 2 : count // 2 * 2])
+        if count % 2:
+            join(halves[:, 0], rows[:, -1], out=halves[:, 0])
+        rows = halves
+    return rows
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """It serves where a `Sample` does, with an array for each number. A row's `shares` add up to 1.
+    """It serves where a `Sample` does, with an array for each number. `size` adds up the weights.
 
     While statistics are taken each is a column, so that a later term can use it.
     """
 
     points: Any
-    shares: Any  # one row for all, if they have no weights
+    weights: Any  # or None, if each is 1
     events: Any
     size: Any
     arithmetic: Arithmetic = FLOAT
@@ -47,10 +63,12 @@ class Stack:
     def origin(self) -> Stack:
         return self.whole or self
 
+    def _each(self, change: Callable[[Any], Any]) -> list[Any]:
+        return [a if a is None else change(a) for a in (self.points, self.weights, self.events)]
+
     def rows(self, index: Any) -> Stack:
-        shares = self.shares[index] if self.shares.ndim > 1 else self.shares
-        events = None if self.events is None else self.events[index]
-        return Stack(self.points[index], shares, events, self.size[index])
+        points, weights, events = self._each(lambda array: taken(array, index))
+        return Stack(points, weights, events, self.size[index])
 
     @cached_property
     def min(self) -> Any:
@@ -64,35 +82,60 @@ class Stack:
     def middle(self) -> tuple[Any, ...]:
         if self.whole:
             return tuple(map(self.arithmetic.number, self.whole.middle))
-        order = np.argsort(self.points, 1)
-        below = np.take_along_axis(np.broadcast_to(self.shares, order.shape), order, 1).cumsum(1)
-        places = ((below < half).sum(1) for half in HALVES)
-        rows = np.arange(len(order))
-        return tuple(self.points[rows, order[rows, place]] for place in places)
+        if self.weights is None:
+            ordered = np.sort(self.points)
+            return ordered[:, (ordered.shape[1] - 1) // 2], ordered[:, ordered.shape[1] // 2]
+        order, rows = np.argsort(self.points, 1), np.arange(len(self.size))
+        below = np.take_along_axis(self.weights, order, 1).cumsum(1) / self.size[:, None]
+        return tuple(self.points[rows, order[rows, (below < half).sum(1)]] for half in HALVES)
 
     @cached_property
     def probe(self) -> Stack:
         """The first few of each row, on which to measure the rounding error of a term."""
-        shares = self.shares[..., :PROBE] / self.shares[..., :PROBE].sum(-1, keepdims=True)
-        events = None if self.events is None else self.events[:, :PROBE]
-        few = np.ascontiguousarray(self.points[:, :PROBE])
-        return Stack(few, shares, events, self.size, TRACKED, self)
+        points, weights, events = self._each(lambda array: laid_out(array[:, :PROBE]))
+        size = points.shape[1] if weights is None else weights.sum(1)
+        return Stack(Tracked.exact(points), weights, events, size, TRACKED, self)
+
+    def widened(self, points: Wide) -> Stack:
+        """With these points, which are its own before they were rounded."""
+        size = self.size if self.weights is None else Wide.of(self.weights).sum()
+        return Stack(points, self.weights, self.events, size, WIDE, self)
 
     def statistics(self, formula: Formula, constants: Values) -> Values:
         columns = _each(constants, np.s_[:, None]) | {"sample": _Columns(self)}
         return _each(self.arithmetic.call(formula, columns), np.s_[:, 0])
 
     def means(self, terms: Callable[..., Values]) -> Values:
-        x = Tracked.exact(self.points) if self.arithmetic is TRACKED else self.points
-        found = terms(x) if self.events is None else terms(x, self.events)
+        found = terms(self.points) if self.events is None else terms(self.points, self.events)
         return {name: self.averaged(term) for name, term in found.items()}
 
     def averaged(self, term: Any) -> Any:
-        term = self.arithmetic.names["log"](term.argument) if isinstance(term, Log) else term
+        if isinstance(term, Log):
+            return self._mean_log(term.argument)
         if isinstance(term, Tracked):
             error = term.error + ROUNDING * abs(term.value)
-            return Tracked(np.vecdot(term.value, self.shares), np.vecdot(error, self.shares))
-        return np.vecdot(term, self.shares)
+            return Tracked(self.averaged(term.value), self.averaged(error))
+        term = Wide.of(term) if self.arithmetic is WIDE else term
+        return _total(term if self.weights is None else term * self.weights) / self.size
+
+    def _mean_log(self, z: Any) -> Any:
+        if self.weights is None and isinstance(z, Wide):
+            return z.sum_of_logs() / self.size
+        if self.weights is None and self.arithmetic is FLOAT and z.min() > 0:
+            with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):
+                return self.averaged(np.log(_folded(np.multiply, z, -(-z.shape[1] // 8))))
+        mean = self.averaged(self.arithmetic.names["log"](z))
+        return Tracked(mean.value, mean.error + ROUNDING) if isinstance(mean, Tracked) else mean
+
+
+def _total(rows: Any) -> Any:
+    if isinstance(rows, Wide):
+        return rows.sum()
+    if rows.flags.c_contiguous:  # NumPy then adds pairwise
+        return np.add.reduce(rows, 1)
+    count, rest = divmod(rows.shape[1], 8)
+    runs = np.add.reduce(rows.T[rest:].reshape(8, count, len(rows)), 0).T
+    return np.add.reduce(_folded(np.add, runs, 8), 1) + np.add.reduce(rows[:, :rest], 1)
 
 
 class _Columns:
@@ -116,7 +159,7 @@ class _Columns:
 
         def powers(*seen: Any) -> Values:
             centre = self.stack.averaged(y := term(*seen))[:, None]
-            centres.append(centre.value if isinstance(centre, Tracked) else centre)
+            centres.append(parts(centre)[0])
             return {"1": (gap := y - centres[0]), "2": gap * gap}
 
         centres: list[Any] = []

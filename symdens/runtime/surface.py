@@ -118,7 +118,7 @@ class Surface:
     def at(self, points: Any, batches: Iterable[Any]) -> tuple[Any, Any, Any]:
         count, size = points.shape
         value = np.empty(count, points.dtype)
-        gradient, hessian = np.empty_like(points), np.empty((count, size, size), points.dtype)
+        gradient, hessian = np.empty_like(points), np.empty((count, size, size), points.dtype, "F")
         assert self.model.equations
         for rows in batches:
             point = dict(zip(self.model.iterated, points[rows].T, strict=True))

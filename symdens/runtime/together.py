@@ -10,8 +10,8 @@ from typing import Any, cast
 import numpy as np
 
 from .arithmetic import FLOAT, Values
-from .audit import audited
-from .blocks import BLOCK, in_blocks
+from .audit import REACH, Audit, audited, refined
+from .blocks import BLOCK, in_blocks, taken
 from .compiled import height_terms
 from .data import outside
 from .estimate import Runaway
@@ -22,9 +22,11 @@ from .newton import Ascents
 from .result import standing
 from .sample import SHORT
 from .search import CLIMBS, trials_for
-from .stack import Stack, Surfaces
+from .stack import Stack, Surfaces, laid_out
 from .units import Units
+from .wide import MOST, Wide
 
+BATCH = 2 * BLOCK  # observations
 ITERATIONS = 50
 TRIALS = 16  # for each unknown, if there are several
 
@@ -39,13 +41,13 @@ def together(model: Model, known: Values, check: bool, groups: Grouping, table: 
     rough = model.kinks or model.walls or any(model[name].domain.integer for name in model.iterated)
     if rough or any(FLOAT.call(model.corners, known).values()) or not inside:
         return
-    batches = list(_batches(groups, BLOCK if model.terms else 4 * BLOCK))
+    batches = list(_batches(groups, BATCH))
 
     def work(block: slice) -> None:
         (members,) = batches[block]
         _enter(model, known, _stacked(model, groups, members), members, table)
 
-    in_blocks(work, len(batches), 1, len(x))
+    in_blocks(work, len(batches), 1, len(x), costly=bool(model.iterated))
 
 
 def _batches(groups: Grouping, room: int) -> Iterator[Any]:
@@ -66,15 +68,19 @@ def _stacked(model: Model, groups: Grouping, members: Any) -> Stack:
     index = None if even else starts[:, None] + np.minimum(np.arange(width), counts[:, None] - 1)
 
     def rows(column: Any) -> Any:
-        return column[starts[0] : starts[-1] + width].reshape(-1, width) if even else column[index]
+        if even:
+            return laid_out(column[starts[0] : starts[-1] + width].reshape(-1, width))
+        return laid_out(column[index])
 
-    shares, size = np.full(width, 1 / width), counts.astype(float)
-    if weights is not None or not even:
-        shares = (np.arange(width) < counts[:, None]) * (1 if weights is None else rows(weights))
-        shares = shares / (size := shares.sum(1, float))[:, None]
+    shares, size = None, counts.astype(float)
+    if weights is not None or counts.min() < width:
+        shares = (np.arange(width) < counts[:, None]) * (1.0 if weights is None else rows(weights))
+        size = (shares := laid_out(shares)).sum(1)
     x, censored = rows(groups.columns.x), others.get("right_censored")
-    events = np.ones_like(x) if censored is None else 1 - rows(censored)
-    return Stack(x, shares, events if model.marked else None, size)
+    events = (
+        None if not model.marked else np.ones_like(x) if censored is None else 1 - rows(censored)
+    )
+    return Stack(x, shares, events, size)
 
 
 def _in_units(model: Model, stack: Stack) -> tuple[Units, Stack]:
@@ -94,8 +100,8 @@ def _in_units(model: Model, stack: Stack) -> tuple[Units, Stack]:
 
 
 @np.errstate(all="ignore")
-def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table) -> None:
-    units, stack = _in_units(model, stack)
+def _enter(model: Model, known: Values, raw: Stack, members: Any, table: Table) -> None:
+    units, stack = _in_units(model, raw)
     surface = Surfaces(
         model, cast(Any, stack), {n: units.inward(model[n], v) for n, v in known.items()}
     )
@@ -109,15 +115,36 @@ def _enter(model: Model, known: Values, stack: Stack, members: Any, table: Table
         for key in np.unique(search.heading[higher := sure & search.is_higher]):
             name, box = model.iterated[abs(key) - 1], surface.box[abs(key) - 1]
             runaway = Runaway(np.inf, {name: box.hi if key > 0 else box.lo})
-            rows, found = higher & (search.heading == key), search.value > -np.inf
+            rows, some = higher & (search.heading == key), search.value > -np.inf
             where = f"as {movement(model, runaway, Units())}"
-            status[rows], table.note[members[rows & found]] = standing(model, where)
-            table.status[members[rows & ~found]] = "no_maximum"
-            table.note[members[rows & ~found]] = no_maximum(model, runaway, Units())
+            status[rows], table.note[members[rows & some]] = standing(model, where)
+            table.status[members[rows & ~some]] = "no_maximum"
+            table.note[members[rows & ~some]] = no_maximum(model, runaway, Units())
         sure = sure & (search.value > -np.inf)
-    estimate, accurate = audited(
-        surface, point, surface.averages(point), list(range(len(point))), [], model.median
-    )
+    found = audited(surface, point, surface.averages(point), [*range(len(point))], [], model.median)
+    _record(found, sure, surface, units, members, status, table)
+    short = np.flatnonzero(sure & ~found.within() & found.within(REACH))
+    step = min(MOST, max(BLOCK // 2 // stack.points.shape[1], 1))
+    for rows in (short[i : i + step] for i in range(0, len(short), step)):
+        part, own = (
+            surface.rows(rows),
+            Units(*(np.broadcast_to(v, sure.shape)[rows] for v in (units.shift, units.exponent))),
+        )
+        x = (Wide.of(raw.rows(rows).points) - own.shift[:, None]).scaled(-own.exponent[:, None])
+        found = refined(part, part.sample.widened(x), {n: v[rows] for n, v in point.items()})
+        _record(found, sure[rows], part, own, members[rows], status[rows], table)
+
+
+def _record(
+    found: Audit,
+    sure: Any,
+    surface: Surfaces,
+    units: Units,
+    members: Any,
+    status: Any,
+    table: Table,
+) -> None:
+    model, stack, estimate, accurate = surface.model, surface.sample, found.estimate, found.within()
     params = []
     for each in model.unknowns:
         params.append(each.wrapped(units.outward(each, estimate.params[each.name])))
@@ -148,12 +175,13 @@ class _Search:
 
     def __init__(self, surface: Surfaces) -> None:
         count, size, self.surface = len(surface.sample.size), len(surface.box), surface
-        self.point, self.heading = np.full((count, size), np.nan), np.zeros(count, int)
+        self.point, self.u = (np.full((count, size), np.nan, order="F") for _ in range(2))
+        self.heading = np.zeros(count, int)
         self.value, self.beyond, self.lost = np.full((3, count), -np.inf)
         self.mixed, rows = np.zeros(count, bool), np.arange(count)
         trials = self._trials()
         if surface.model.unique:
-            self._climb(rows, trials[len(trials) // 2 if size == 1 else 0])
+            self._climb([(rows, trials[len(trials) // 2 if size == 1 else 0])])
             rows = rows[~self.sure]
         if not len(rows):
             return
@@ -164,11 +192,11 @@ class _Search:
         best = np.take_along_axis(trials, np.lexsort((-levels, ~hills), 0)[:, :, None], 0)
         # On a line each hill is climbed. Else the first starts are far apart in the ranking.
         first = [0] if size == 1 else [0, len(best) // 8, len(best) // 3]
-        for rank in first:
-            self._climb(rows, best[rank])
+        self._climb([(rows, best[0])])
+        self._climb([(rows, best[rank]) for rank in first[1:]])
         wanted = np.maximum(hills.sum(0), CLIMBS * (self.mixed[rows] | ~self.sure[rows]))
-        for rank in (r for r in range(min(wanted.max(), len(best))) if r not in first):
-            self._climb(rows[wanted > rank], best[rank][wanted > rank])
+        others = (r for r in range(min(wanted.max(), len(best))) if r not in first)
+        self._climb([(rows[wanted > rank], best[rank][wanted > rank]) for rank in others])
 
     @property
     def is_higher(self) -> Any:
@@ -204,30 +232,42 @@ class _Search:
             trials[:, :, j] = values[:, np.round(levels * (values.shape[1] - 1)).astype(int)].T
         return trials
 
-    def _climb(self, rows: Any, starts: Any) -> None:
-        if not len(rows):
-            return
-        every = len(rows) == len(self.value)
-        ascents = Ascents(self.surface if every else self.surface.rows(rows), starts, False)
-        going, heading = np.flatnonzero(ascents.value > -np.inf), np.zeros(len(rows), int)
-        for _ in range(ITERATIONS):
-            if not len(going):
-                break
-            going = ascents.advance(going)
-            ascents.streak[:] = 0  # longer steps would leap past where a limit can be seen
-            heading[going] = _heading(ascents, going)
-            going = going[heading[going] == 0]
-        value, ended = ascents.value, ascents.converged
+    def _climb(self, turns: list[tuple[Any, Any]]) -> None:
+        """Each turn is some rows and a start for each. They go together, if there is room."""
+        count = max(4 * len(self.value) // max([1, *(len(rows) for rows, _ in turns)]), 1)
+        for some in (turns[i : i + count] for i in range(0, len(turns), count)):
+            rows, starts = (np.concatenate(each) for each in zip(*some, strict=True))
+            every = len(some) == 1 and len(rows) == len(self.value)
+            ascents = Ascents(self.surface if every else self.surface.rows(rows), starts, False)
+            if (self.value > -np.inf).any():
+                ascents.tops = taken(self.u, rows), self.value[rows]
+            going, heading = np.flatnonzero(ascents.value > -np.inf), np.zeros(len(rows), int)
+            for _ in range(ITERATIONS):
+                if not len(going):
+                    break
+                going = ascents.advance(going)
+                ascents.streak[:] = 0  # longer steps would leap past where a limit can be seen
+                heading[going] = _heading(ascents, going)
+                going = going[heading[going] == 0]
+            # What is left of the rise to an asymptote is the gain of one more step.
+            limit = ascents.value + np.abs(ascents.gradient).max(1)
+            points = ascents.place(slice(None), ascents.u)[0]
+            ends = (rows, ascents.u, points, ascents.value, ascents.converged, heading, limit)
+            cuts = np.cumsum([len(rows) for rows, _ in some])[:-1]
+            for turn in zip(*(np.split(each, cuts) for each in ends), strict=True):
+                self._note(*turn)
+
+    def _note(
+        self, rows: Any, u: Any, point: Any, value: Any, ended: Any, heading: Any, limit: Any
+    ) -> None:
         before = np.fmax(self.value[rows], self.beyond[rows])
         level = np.where(
             heading != 0, self.beyond[rows] > -np.inf, abs(value - self.value[rows]) < 1e-9
         )
         self.mixed[rows] |= (before > -np.inf) & (value > -np.inf) & ~level
         better = ended & (value > self.value[rows])
-        self.point[rows[better]] = ascents.place(slice(None), ascents.u)[0][better]
+        self.u[rows[better]], self.point[rows[better]] = u[better], point[better]
         self.value[rows[better]] = value[better]
-        # What is left of the rise to an asymptote is the gain of one more step.
-        limit = value + np.abs(ascents.gradient).max(1)
         further = (heading != 0) & (limit > self.beyond[rows])
         self.beyond[rows[further]], self.heading[rows[further]] = limit[further], heading[further]
         lost = ~ended & (heading == 0)
@@ -239,7 +279,7 @@ def _heading(ascents: Ascents, rows: Any) -> Any:
 
     No term that falls more slowly is left to turn it back.
     """
-    heading, u = np.zeros(len(rows), int), ascents.u[rows]
+    heading, u = np.zeros(len(rows), int), taken(ascents.u, rows)
     far = np.flatnonzero((np.abs(u) * ~ascents.linear).max(1) > 7)
     if len(far):
         curvature, axes = np.linalg.eigh(-ascents.hessian[rows[far]])

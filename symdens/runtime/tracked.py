@@ -8,10 +8,37 @@ from typing import Any
 import numpy as np
 
 ROUNDING = 2.0**-53
-UNDERFLOW = 1e-322
+UNDERFLOW = 1e-314  # far above the least float, so that the bound scales down to `Wide` numbers
 
 
-class Tracked:
+class Number:
+    """One that knows more than its float `value`, by which it is compared."""
+
+    __slots__ = ("value",)
+    __array_ufunc__ = None  # makes NumPy's operators defer to ours
+    value: Any
+    error: Any
+
+    def __lt__(self, other: Any) -> Any:
+        return self.value < parts(other)[0]
+
+    def __le__(self, other: Any) -> Any:
+        return self.value <= parts(other)[0]
+
+    def __gt__(self, other: Any) -> Any:
+        return self.value > parts(other)[0]
+
+    def __ge__(self, other: Any) -> Any:
+        return self.value >= parts(other)[0]
+
+    def __eq__(self, other: object) -> Any:
+        return self.value == parts(other)[0]
+
+    def __ne__(self, other: object) -> Any:
+        return self.value != parts(other)[0]
+
+
+class Tracked(Number):
     """A float or an array of floats, with a first-order bound on its absolute error.
 
     >>> lost = (Tracked.exact(1e9) + 0.1) - 1e9
@@ -19,8 +46,7 @@ class Tracked:
     True
     """
 
-    __slots__ = ("error", "value")
-    __array_ufunc__ = None  # makes NumPy's operators defer to ours
+    __slots__ = ("error",)
 
     def __init__(self, value: Any, error: Any) -> None:
         self.value, self.error = value, error
@@ -72,24 +98,6 @@ class Tracked:
     def __neg__(self) -> Tracked:
         return Tracked(-self.value, self.error)
 
-    def __lt__(self, other: Any) -> Any:
-        return self.value < parts(other)[0]
-
-    def __le__(self, other: Any) -> Any:
-        return self.value <= parts(other)[0]
-
-    def __gt__(self, other: Any) -> Any:
-        return self.value > parts(other)[0]
-
-    def __ge__(self, other: Any) -> Any:
-        return self.value >= parts(other)[0]
-
-    def __eq__(self, other: object) -> Any:
-        return self.value == parts(other)[0]
-
-    def __ne__(self, other: object) -> Any:
-        return self.value != parts(other)[0]
-
     __radd__ = __add__
     __rmul__ = __mul__
 
@@ -111,7 +119,7 @@ def joined(arrays: list[Any]) -> Any:
 
 def parts(number: Any) -> tuple[Any, Any]:
     """The value and the error bound; a plain number is exact."""
-    return (number.value, number.error) if isinstance(number, Tracked) else (number, 0.0)
+    return (number.value, number.error) if isinstance(number, Number) else (number, 0.0)
 
 
 def _with_rounding(value: Any, error: Any) -> Tracked:
