@@ -18,7 +18,7 @@ from .sample import Log, Term, mean_log
 from .small import dot, inverse
 from .surface import Surface
 from .traced import Compiled, Node, opaque, trace
-from .tracked import ROUNDING, Tracked, parts, track
+from .tracked import ROUNDING, UNDERFLOW, Tracked, parts, track
 
 POINTS = 8  # on which a compiled audit measures the rounding of a term
 MARGIN = 2  # on those measures, since they are few
@@ -65,9 +65,12 @@ class _Few:
 
     def mean_and_variance(self, term: Term) -> tuple[Any, Any]:
         """The sums of squares may have been about a centre some deviations away."""
-        mean = self.mean(term)
-        variance = self.mean(lambda *seen: (term(*seen) - mean.value) ** 2)
-        return mean, Tracked(variance.value, variance.error + 100 * ROUNDING * variance.value)
+        mean, terms = self.mean(term), [parts(term(*each)) for each in self.seen]
+        gaps, errors = [value - mean.value for value, _ in terms], [error for _, error in terms]
+        variance = dot(gaps, gaps) / len(gaps)
+        passed = dot([abs(gap) * 2 + e for gap, e in zip(gaps, errors, strict=True)], errors)
+        error = passed * (MARGIN / len(gaps)) + 108 * ROUNDING * variance + MARGIN * UNDERFLOW
+        return mean, Tracked(variance, error)
 
 
 def _averaged(terms: list[Any]) -> Tracked:
@@ -132,15 +135,16 @@ def _placed(box: Sequence[Interval], spans: Sequence[float], u: Any) -> list[tup
 def looking(
     model: Model, box: tuple[Interval, ...], spans: tuple[float, ...], names: tuple[str, ...]
 ) -> Compiled:
-    """A function of the sample's extremes, the coordinates, and the values of these names.
+    """A function of the coordinates, the sample's extremes, and the values of these names.
 
     It gives the height, or −inf if that is not feasible; whether the surface is concave there; a
     step uphill; its gain; its longest part; and the largest share of a coordinate that it is.
     """
 
-    def run(low: Any, high: Any, *numbers: Any) -> Any:
+    def run(*numbers: Any) -> Any:
         theta, slope, bend = zip(*_placed(box, spans, numbers[: len(box)]), strict=True)
-        values = dict(zip((*model.iterated, *names), (*theta, *numbers[len(box) :]), strict=True))
+        low, high, *rest = numbers[len(box) :]
+        values = dict(zip((*model.iterated, *names), (*theta, *rest), strict=True))
         surface = Surface(model, _Few(low, high), {}, values)  # type: ignore[arg-type]
         values = values | surface.call(model.solution, values)
         assert model.equations
@@ -168,13 +172,14 @@ def looking(
 
 
 @lru_cache(maxsize=256)
-def short_means(model: Model, weighted: bool, pairwise: bool) -> Formula:
-    """From shares that add up to 1 and a short sample, to a function of the terms' other arguments.
+def short_means(model: Model, weighted: bool, pairwise: bool, fixed: tuple[str, ...]) -> Formula:
+    """From shares that add up to 1, a short sample and what is fixed, to a function of the rest.
 
     It gives the terms' means, and repeats none of the work that only the observations enter.
     """
     assert model.terms
-    terms = _PLAIN.bind(model.terms)
+    terms, seen = model.terms, arguments(model.terms)[: 1 + model.marked]
+    names = (*seen, *fixed, *model.iterated)
 
     def run(shares: Node, *given: Any) -> Values:
         def mean(term: Any) -> Node:
@@ -186,9 +191,10 @@ def short_means(model: Model, weighted: bool, pairwise: bool) -> Formula:
             total = shares.tape.call(np.add.reduce, term * shares if weighted else term)
             return total if weighted else shares.tape.record("{} * {}[0]", total, shares)
 
-        return {name: mean(term) for name, term in terms(*given).items()}
+        found = _PLAIN.call(terms, dict(zip(names, given, strict=True)))
+        return {name: mean(term) for name, term in found.items()}
 
-    return trace(run, 1 + len(arguments(terms)), arrays=2 + model.marked)
+    return trace(run, 1 + len(names), arrays=1 + len(seen) + len(fixed))
 
 
 @lru_cache(maxsize=256)

@@ -125,7 +125,8 @@ def _is_below(peak: Peak, best: Estimate) -> bool:
 
 def _pole(surface: Surface, found: Estimate) -> Runaway | None:
     """An inner point at which the prior is infinite and the likelihood is not 0."""
-    model = surface.model
+    if not (model := surface.model).log_prior:
+        return None
     for name, places in surface.call(model.landmarks, surface.fixed).items():
         for place in places if name in model.iterated else ():
             point = {n: np.float64(place if n == name else found.params[n]) for n in model.iterated}
@@ -148,11 +149,8 @@ def report(details: ScalarDetails, higher: Runaway | None, raw: Sample) -> Fit:
     model, found, units, known = details.model, details.found, details.units, details.known
     params, size = {}, raw.size
     for each in model.unknowns:
-        value, domain = (
-            float(each.wrapped(units.outward(each, found.params[each.name]))),
-            each.domain,
-        )
-        lost = value == 0 == domain.lo and found.params[each.name] and not each.periodic
+        value = float(each.wrapped(units.outward(each, found.params[each.name])))
+        lost = value == 0 == each.domain.lo and found.params[each.name] and not each.periodic
         if lost or not isfinite(value):
             raise NoSolutionError(f"No float can hold {each.label}. Change the units of the data.")
         params[each.label] = value

@@ -21,6 +21,7 @@ from .surface import Surface
 STEPS = 25
 FURTHEST = 14  # e-folds along the way
 ROUGH = 3e-4
+_NONE = Values()
 
 
 def is_plain(surface: Surface) -> bool:
@@ -51,33 +52,31 @@ class _Ascent:
         model, sample, self.enough = surface.model, surface.sample, enough
         self.surface, self.box, self.spans = surface, tuple(surface.box), tuple(surface.spans)
         self.place = compiled.placing(self.box, self.spans)
-        self.ends = (sample.min, sample.max) if model.reach else (0, 0)
         self.look: Any = None
-        self.means: Any = None
         self.tops: list[tuple[list[float], float]] = []
+        self.fixed = (
+            *((sample.min, sample.max) if model.reach else (0, 0)),
+            *surface.fixed.values(),
+        )
         if model.terms and sample.short:
             count, weights = len(sample.points), sample.weights
             shares = np.full(count, 1 / count) if weights is None else weights / sample.size
-            means = compiled.short_means(model, weights is not None, count > RUN and enough < ROUGH)
-            self.means = means(shares, *sample.short)
-            self.given = arguments(model.terms)[1 + model.marked :]
+            pairwise = count > RUN and enough < ROUGH
+            means = compiled.short_means(model, weights is not None, pairwise, tuple(surface.fixed))
+            self.means = means(shares, *sample.short, *surface.fixed.values())
 
     def _at(self, u: list[float]) -> Any:
-        surface, theta, averages = self.surface, self.place(*u), Values()
-        if surface.model.terms:
-            point = dict(zip(surface.model.iterated, map(np.float64, theta), strict=True))
-            if self.means:
-                averages = self.means(*map((surface.fixed | point).get, self.given))
-            else:
-                averages = surface.averages(point)
+        surface, theta, averages = self.surface, self.place(*u), _NONE
+        if surface.model.terms and surface.sample.short:
+            averages = self.means(*map(np.float64, theta))
+        elif surface.model.terms:
+            averages = surface.averages(
+                dict(zip(surface.model.iterated, map(np.float64, theta), strict=True))
+            )
         if self.look is None:
             names = (*surface.fixed, *averages)
             self.look = compiled.looking(surface.model, self.box, self.spans, names)
-        return (
-            *self.look(*self.ends, *u, *surface.fixed.values(), *averages.values()),
-            theta,
-            averages,
-        )
+        return *self.look(*u, *self.fixed, *averages.values()), theta, averages
 
     def __call__(self, start: Any) -> Peak | bool | None:
         """The maximum; True if it is one that was found before; None if the ascent is given up."""

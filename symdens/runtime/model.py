@@ -122,8 +122,17 @@ class Model(Generated):
 
     def extent(self, known: Values) -> Interval:
         """Where data may lie, given the constants, for some value of the unknowns."""
-        found: Interval = FLOAT.call(self.reach or self.support, known)
-        return found
+        return FLOAT.call(self.reach or self.support, known) if self.known else self._extent  # type: ignore[no-any-return]
+
+    @cached_property
+    def _extent(self) -> Any:
+        return FLOAT.call(self.reach or self.support, {})
+
+    @cached_property
+    def needs_units(self) -> bool:
+        """Whether a search or its accuracy depends on the origin and the scale of the data."""
+        moving = any(self[name].power or self[name].shifts for name in self.iterated)
+        return bool(self.terms or self.tied or self.median or moving)
 
     @cached_property
     def domains(self) -> dict[str, Interval]:
@@ -148,7 +157,11 @@ class Model(Generated):
         return {each.name: limits.get(each.name, each.domain) for each in self.unknowns}
 
     def __getitem__(self, name: str) -> Parameter:
-        return next(each for each in self.parameters if each.name == name)
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Parameter]:
+        return {each.name: each for each in self.parameters}
 
     def accept(self, given: Mapping[str, Any], names: tuple[str, ...] | None = None) -> Values:
         """Check the values of the named parameters, or the density's; key them by Python name."""

@@ -103,13 +103,13 @@ class Sample:
     def min(self) -> Any:
         if self.whole:
             return self.arithmetic.number(self.seen(self.whole.min))
-        return self.points.min()
+        return self.points[self.points.argmin()] if self.short else self.points.min()
 
     @cached_property
     def max(self) -> Any:
         if self.whole:
             return self.arithmetic.number(self.seen(self.whole.max))
-        return self.points.max()
+        return self.points[self.points.argmax()] if self.short else self.points.max()
 
     @cached_property
     def middle(self) -> tuple[Any, ...]:
@@ -203,7 +203,9 @@ class Sample:
     def _sum(self, term: Any, weights: Any) -> Any:
         z = term.argument if isinstance(term, Log | Square) else term
         long = weights is None and self.arithmetic is FLOAT and z.shape[-1] >= ROW
-        if long and (total := _long_sum(term, z)) is not None:
+        if long and not isinstance(term, Log):
+            return _long_sum(z, isinstance(term, Square))
+        if long and (total := _sum_of_logs(z)) is not None:
             return total
         if isinstance(term, Log) and isinstance(z, Wide) and weights is None:
             return z.sum_of_logs()
@@ -245,16 +247,16 @@ class Sample:
         """A stand-in of about this size: quantiles of a larger, seeded subsample."""
         if len(self.points) <= size:
             return self
-        levels, rows = (np.arange(size) + 0.5) / size, cast(Any, slice(None))
+        rows = cast(Any, slice(None))
         if len(self.points) > 8 * size and (self.weights is None or self._even):
             rows = _picks(len(self.points), 8 * size)
         points, weights, events = self.taken(rows).values()
         if weights is None and events is None:
-            fields = {"points": np.sort(points)[(levels * len(points)).astype(int)]}
+            fields = {"points": np.sort(points)[_ranks(len(points), size)]}
             return self._stand_in(self.arithmetic, fields)
         order = np.argsort(points) if events is None else np.lexsort((points, events))
         running = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
-        picks = order[running.searchsorted(levels * running[-1])]
+        picks = order[running.searchsorted((np.arange(size) + 0.5) / size * running[-1])]
         fields = {"points": points[picks], "events": None if events is None else events[picks]}
         return self._stand_in(self.arithmetic, fields)
 
@@ -297,7 +299,12 @@ class Sample:
 
 @lru_cache(maxsize=8)
 def _picks(length: int, count: int) -> Any:
-    return np.random.default_rng(0).integers(length, size=count)
+    return np.sort(np.random.default_rng(0).integers(length, size=count))
+
+
+@lru_cache(maxsize=16)
+def _ranks(length: int, count: int) -> Any:
+    return ((np.arange(count) + 0.5) / count * length).astype(int)
 
 
 def _plain(number: Any) -> Any:
@@ -306,24 +313,30 @@ def _plain(number: Any) -> Any:
 
 def mean_log(z: Any, shares: Any) -> Any:
     """Σ share·ln z, for equal shares."""
-    total = _long_sum(Log(z), z) if z.size >= ROW // 2 and len(shares) >= 64 else None
-    if total is None and len(shares) <= RUN:
-        return np.vecdot(np.log(z), shares)
+    if len(shares) == z.size <= RUN:
+        return np.log(z).dot(shares)
+    total = _sum_of_logs(z) if z.size >= ROW // 2 and len(shares) >= 64 else None
     return (_total(np.log(z), None) if total is None else total) * shares[0]
 
 
-def _long_sum(term: Any, z: Any) -> Any:
-    """The sum over a long block by way of BLAS, or None if it has to be taken term by term."""
-    whole = z.shape[-1] // 16 * 16 if isinstance(term, Log) else z.shape[-1] // ROW * ROW
-    rest = z[..., whole:]
-    if isinstance(term, Log):
-        # Past 1e±19 a product of 16 could leave the floats on its way.
-        if not (z.min() > 1e-19 and z.max() < 1e19):
-            return None
-        products = z[..., :whole].reshape(*z.shape[:-1], 16, -1).prod(-2)
-        return np.log(products).sum(-1) + (np.log(rest).sum(-1) if rest.size else 0)
-    row = ROW if (square := isinstance(term, Square)) else RUN  # a variance is already centred
-    rows = z[..., :whole].reshape(*z.shape[:-1], whole // row, row)
+def _sum_of_logs(z: Any) -> Any:
+    """With one logarithm for each product of 16; None if one of those leaves the floats."""
+    whole = z.shape[-1] // 16 * 16
+    try:
+        with np.errstate(over="raise", under="raise"):
+            products = np.multiply.reduce(z[..., :whole].reshape(*z.shape[:-1], 16, -1), -2)
+    except FloatingPointError:
+        return None
+    if not np.minimum.reduce(z, None) > 0:
+        return None
+    total = np.add.reduce(np.log(products), -1)
+    return total + np.add.reduce(np.log(z[..., whole:]), -1) if whole < z.shape[-1] else total
+
+
+def _long_sum(z: Any, square: bool) -> Any:
+    """The sum over a long block, or that of its squares, by way of BLAS."""
+    whole, row = z.shape[-1] // ROW * ROW, ROW if square else RUN  # a variance is already centred
+    rows, rest = z[..., :whole].reshape(*z.shape[:-1], whole // row, row), z[..., whole:]
     total = np.vecdot(rows, rows if square else _ONES[:row]).sum(-1)
     return total + (rest * rest if square else rest).sum(-1) if rest.size else total
 

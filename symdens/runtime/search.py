@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -98,7 +97,7 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     x = np.sort(sample.seen(sample.thinned(2 * STAGES[0]).points)) if looks else np.ones(1)
     if model.reach:  # only a support that is wide enough for the extremes is feasible
         x = np.concatenate([[sample.min], x, [sample.max]])
-    ranges = [replace(d, lo=float(d.lo), hi=float(d.hi)) for d in surface.box]
+    ranges = [Interval(float(d.lo), float(d.hi), d.ends, d.integer) for d in surface.box]
     axes = [
         trials_for(model, model[name], domain, x, surface.known)
         for name, domain in zip(model.iterated, ranges, strict=True)
@@ -115,7 +114,7 @@ def starts(surface: Surface, budget: int = 96) -> Any:
         value = surface(surface.arithmetic.array(trials))[0].astype(float)
     else:
         value = surface.level(trials, height_terms(model)) + np.zeros(len(trials))
-    order = [i for i in np.argsort(-value, kind="stable") if value[i] > -np.inf]
+    order = np.argsort(-value, kind="stable")[: np.count_nonzero(value > -np.inf)].tolist()
     if model.unique or surface.arithmetic is not FLOAT:
         return trials[order[:1]]
     if len(axes) == 1:
@@ -152,6 +151,8 @@ def trials_for(model: Model, parameter: Parameter, domain: Interval, x: Any, kno
 def _by_size(model: Model, parameter: Parameter, domain: Interval, x: Any) -> list[Any]:
     u = np.array([-6, -4, -3, -2, -1.5, -1, -0.5, -0.2, 0.1, 0.4, 0.7, 1, 1.5, 2, 3, 4, 6])
     trials = [np.sinh(u) if is_line(domain) else bounded(domain, u, FLOAT)[0]]
+    if model.scalable and not (model.log_prior or model.reach):
+        return trials
     quantiles = x[np.linspace(0, len(x) - 1, 7).astype(int)]
     sizes = np.abs([quantiles[3], quantiles[5] - quantiles[1]], dtype=float)
     if not model.scalable:

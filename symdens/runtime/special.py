@@ -100,6 +100,8 @@ def zeta(s: Any, q: Any = 1.0) -> Any:
 
 def polygamma(order: int, z: Any) -> Any:
     """The derivative of digamma of this order, from 1 up."""
+    if order == 1 and isinstance(z, float) and z > 0:
+        return sc.zeta(2.0, z)
     if order == 1 and isinstance(z, np.ndarray) and z.size > 200 and (z > 0).all():
         return _trigamma(z)
     return (-1) ** (order + 1) * factorial(int(order)) * zeta(order + 1, z)

@@ -86,7 +86,7 @@ def _stacked(model: Model, groups: Grouping, members: Any) -> Stack:
 def _in_units(model: Model, stack: Stack) -> tuple[Units, Stack]:
     """Each row about its own centre and at its own scale, so that one set of starts serves all."""
     movable = any(each.shifts for each in model.parameters)
-    if model.log_prior or not Units.matter(model) or not (movable or model.scalable):
+    if model.log_prior or not model.needs_units or not (movable or model.scalable):
         return Units(), stack
     x = np.sort(stack.points[:, :: stack.points.shape[1] // 16 + 1])
     low, centre, high = x[:, [x.shape[1] * i // 4 for i in (1, 2, 3)]].T

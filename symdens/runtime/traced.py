@@ -7,6 +7,8 @@ error bounds cost a hundred times what Python's own floats do.
 from __future__ import annotations
 
 import math
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial, wraps
 from typing import Any
@@ -23,6 +25,7 @@ _OPERATORS = {
     "add": "+", "sub": "-", "mul": "*", "truediv": "/", "and": "&", "or": "|",
     "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
 }  # fmt: skip
+_NEUTRAL = {"+": 0, "-": 0, "*": 1, "/": 1, "&": True}
 _UFUNCS = {
     np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/", np.bitwise_and: "&",
     np.bitwise_or: "|", np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">=",
@@ -64,11 +67,15 @@ def _nodes(value: Any) -> Iterator[Node]:
 
 
 def _binary(sign: str, a: Any, b: Any) -> Any:
-    for node, other in ((a, b), (b, a))[: 1 + (sign in "+*")]:
-        if isinstance(other, int | float) and other == {"+": 0, "-": 0, "*": 1, "/": 1}.get(sign):
-            return node
     if not all(isinstance(each, Node | int | float | np.generic) for each in (a, b)):
         return NotImplemented
+    for node, other in ((a, b), (b, a))[: 1 + (sign in "+*&")]:
+        if isinstance(other, int | float) and other == _NEUTRAL.get(sign):
+            return node
+    zeros = {"*": (a, b), "/": (a,)}.get(sign, ())
+    if any(isinstance(each, int | float) and not each for each in zeros):
+        return 0.0  # such as the error of what is exact
+    a, b = (float(each) if type(each) is int else each for each in (a, b))  # Python's quick case
     return next(_nodes((a, b))).tape.record(f"{{}} {sign} {{}}", a, b)
 
 
@@ -137,17 +144,23 @@ def trace(function: Compiled, count: int, arrays: int = 0) -> Compiled:
     tape = Tape()
     inputs = [Node(tape, f"a{i}") for i in range(count)]
     result = function(*inputs)
-    needed, early = {node.name for node in _nodes(result)}, {node.name for node in inputs[:arrays]}
+    uses = Counter(2 * [node.name for node in _nodes(result)])
     for node, args in reversed(tape.lines.values()):
-        needed |= {arg.name for arg in args if node.name in needed}
+        uses.update(arg.name for arg in args if node.name in uses)
+    early, inner = {node.name for node in inputs[:arrays]}, dict[str, str]()
     first, second = (
         [f"def {name}({', '.join(n.name for n in some)}):"]
         for name, some in (("start", inputs[:arrays]), ("run", inputs[arrays:]))
     )
     for line, (node, args) in tape.lines.items():
         early |= {node.name} if all(arg.name in early for arg in args) else set()
-        if node.name in needed:
-            (first if node.name in early else second).append(f" {node.name} = {line}")
+        line = re.sub(r"\bt\d+", lambda name: inner.get(name[0], name[0]), line)
+        if node.name in early and node.name in uses:
+            first.append(f" {node.name} = {line}")
+        elif uses[node.name] == 1 and len(line) < 200:  # a value that is used once needs no name
+            inner[node.name] = f"({line})"
+        elif node.name in uses:
+            second.append(f" {node.name} = {line}")
     second.append(f" return {tape.text(result)}")
     code = compile(
         "\n".join([*first, *(f" {s}" for s in second), " return run"]), "<traced>", "exec"

@@ -61,18 +61,20 @@ class Tracked(Number):
 
     def __add__(self, other: Any) -> Tracked:
         value, error = parts(other)
-        return _with_rounding(self.value + value, self.error + error)
+        return _sum(self.value + value, self.error + error)
 
     def __sub__(self, other: Any) -> Tracked:
         value, error = parts(other)
-        return _with_rounding(self.value - value, self.error + error)
+        return _sum(self.value - value, self.error + error)
 
     def __rsub__(self, other: Any) -> Tracked:
-        return _with_rounding(other - self.value, self.error)
+        return _sum(other - self.value, self.error)
 
     def __mul__(self, other: Any) -> Tracked:
         value, error = parts(other)
-        spread = (abs(self.value) + self.error) * error + abs(value) * self.error
+        spread = abs(value) * self.error
+        if isinstance(other, Tracked):
+            spread = spread + (abs(self.value) + self.error) * error
         return _with_rounding(self.value * value, spread)
 
     def __truediv__(self, other: Any) -> Tracked:
@@ -120,6 +122,11 @@ def joined(arrays: list[Any]) -> Any:
 def parts(number: Any) -> tuple[Any, Any]:
     """The value and the error bound; a plain number is exact."""
     return (number.value, number.error) if isinstance(number, Number) else (number, 0.0)
+
+
+def _sum(value: Any, error: Any) -> Tracked:
+    """Which cannot underflow."""
+    return Tracked(value, error + ROUNDING * abs(value))
 
 
 def _with_rounding(value: Any, error: Any) -> Tracked:

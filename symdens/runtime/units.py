@@ -20,13 +20,8 @@ class Units:
     exponent: Any = 0
 
     @staticmethod
-    def matter(model: Model) -> bool:
-        moving = any(model[name].power or model[name].shifts for name in model.iterated)
-        return bool(model.terms or model.tied or model.median or moving)
-
-    @staticmethod
     def choose(model: Model, sample: Sample) -> Units:
-        if not Units.matter(model):
+        if not model.needs_units:
             return Units()
         plain = sample.weights is None and len(sample.points) > 0
         few = sample.points[:: len(sample.points) // 64 + 1] if plain else sample.thinned(64).points
@@ -53,6 +48,8 @@ class Units:
     def stretch(self, parameter: Parameter, value: Any, direction: int = 1) -> Any:
         if not parameter.power or (isinstance(self.exponent, int) and not self.exponent):
             return value
+        if isinstance(parameter.power, int):
+            return np.ldexp(value, direction * self.exponent * parameter.power)
         whole, part = divmod(direction * self.exponent * parameter.power, 1)
         return np.ldexp(value * 2.0**part, np.int_(whole))
 
