@@ -258,3 +258,14 @@ def test_what_cannot_be_integrated_raises(logpdf, support):
 def test_a_logarithmic_tail_counts_its_mass_beyond_the_floats():
     d = Distribution(lambda x: -np.log(x) - 2 * np.log(np.log(x)), Interval(2, inf))
     assert d.mass() == pytest.approx(1 / np.log(2), rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    "name", ["offset", "tiny gamma", "two poles", "cauchy", "cusp", "binomial", "geometric"]
+)
+def test_many_points_get_what_few_do(name):
+    d, q = imitate(ORACLES[name]), special.expit(np.random.default_rng(0).normal(0, 4, 40_000))
+    x = d.ppf(q)
+    assert_allclose(x[:300], d.ppf(q[:300]), rtol=1e-12)
+    assert_allclose(d.cdf(x)[:300], d.cdf(x[:300]), rtol=1e-12)
+    assert_allclose(d.sf(x)[:300], d.sf(x[:300]), rtol=1e-12)

@@ -24,7 +24,28 @@ def write_averages(writer: Writer, formulas: Sequence[Expr]) -> None:
     if fixed := [each for each in needed if not statistics.tied(each.term)]:
         write_statistics(writer, fixed)
     if varying := [each for each in needed if statistics.tied(each.term)]:
-        _write_terms(writer, varying)
+        _write_terms(writer, [part for each in varying for part in _parts(writer, each, formulas)])
+
+
+def _parts(writer: Writer, statistic: Statistic, formulas: Sequence[Expr]) -> list[Statistic]:
+    """ln(eᵃ + eᵇ) is averaged as the greater exponent and a logarithm, which needs few of them.
+
+    That loses the digits of a tiny mean, so no formula may scale it up.
+    """
+    term = writer.stable(statistic.term)
+    if term.func.__name__ != "logaddexp" or not all(
+        e.diff(statistic.symbol).is_number for e in formulas
+    ):
+        return [statistic]
+    terms = call("maximum", *term.args), call("log1p", _lesser(term.args[0] - term.args[1]))
+    symbols = [writer.statistics.name("mean", each) for each in terms]
+    writer.in_parts[statistic.symbol] = sp.Add(*symbols)
+    return [writer.statistics.by_symbol[symbol] for symbol in symbols]
+
+
+def _lesser(z: Expr) -> Expr:
+    """exp(−|z|)."""
+    return call("exp", -call("absolute", -z if z.could_extract_minus_sign() else z))
 
 
 def write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:
@@ -61,6 +82,10 @@ def _write_terms(writer: Writer, statistics: Sequence[Statistic]) -> None:
     logs = {f.args[0] for term in terms for f in term.atoms(sp.log)}
     powers = {p for t in terms for p in t.atoms(sp.Pow) if p.base in logs and not p.exp.is_number}
     cheaper = {p: call("exp", p.exp * sp.log(p.base)) for p in powers}
+    sigmoids = [f for t in terms for f in t.atoms(sp.Function) if f.func.__name__ == "expit"]
+    for each, lesser in ((f, _lesser(f.args[0])) for f in sigmoids):
+        if 1 + lesser in logs:
+            cheaper[each] = call("maximum", lesser, call("sign", each.args[0])) / (1 + lesser)
     common, results = shared_factors([term.xreplace(cheaper) for term in terms], writer.x)
 
     local = {each.symbol: sp.Dummy(f"t{each.symbol.name[1:]}") for each in statistics}

@@ -42,9 +42,12 @@ class Writer:
         if isinstance(record, Inference):
             self.statistics.signs.ranges |= {s: (d.lo, d.hi) for s, d in record.ranges.items()}
         self.functions: dict[str, Lines] = {}
+        self.in_parts: dict[Symbol, Expr] = {}  # statistics that are taken as sums of others
 
     def stable(self, e: Expr) -> Expr:
-        return stabilised(e, self.statistics.signs).xreplace({Event(self.x): _EVENT})
+        return stabilised(e, self.statistics.signs).xreplace(
+            {Event(self.x): _EVENT, **self.in_parts}
+        )
 
     def summand(self, term: Expr) -> str:
         """A term to be averaged; a logarithm is left to the sum, which needs far fewer of them."""
@@ -83,7 +86,7 @@ class Writer:
 
     def reads(self, e: Expr) -> set[Symbol]:
         """The symbols that the code of a formula needs."""
-        return set(e.free_symbols)
+        return set(e.xreplace(self.in_parts).free_symbols)
 
     def arguments(self, uses: Iterable[Expr]) -> list[str]:
         free = set().union(*map(self.reads, uses))

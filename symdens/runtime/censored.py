@@ -137,7 +137,7 @@ def _is_a_top(likelihood: Likelihood, peak: Peak) -> bool:
     curvature, axes = np.linalg.eigh(-hessian[np.ix_(free, free)])
     steps = np.zeros((len(free), len(peak.point)))
     steps[:, free] = (axes * np.sqrt(2e-9 / curvature)).T
-    falls = value - likelihood(peak.point + np.vstack([steps, -steps]))[0]
+    falls = value - likelihood.level(peak.point + np.vstack([steps, -steps]))
     return bool(((falls > 0.5e-9) & (falls < 2e-9) | (falls == np.inf)).all())
 
 
@@ -145,7 +145,7 @@ def _audited(likelihood: Likelihood, peak: Peak) -> Estimate:
     model, free = likelihood.model, np.flatnonzero(~peak.pinned)
     params = dict(zip(model.iterated, peak.point, strict=True))
     value, gradient, hessian = (each[0] for each in likelihood(peak.point[None]))
-    found = likelihood.sums(values := likelihood.known | likelihood.inside(peak.point))
+    found, values = likelihood.sums_at(peak.point), likelihood.known | likelihood.inside(peak.point)
     assert found
     errors = (found[1] + likelihood.rounding(values))[1 + free] + np.abs(gradient[free])
     cov = np.linalg.inv(-hessian[np.ix_(free, free)])
@@ -193,7 +193,9 @@ class _Profile(Profile):
     def plane(self, first: str, xs: Any, second: str, ys: Any) -> Any:
         grid = dict(zip((first, second), np.meshgrid(xs, ys, indexing="ij"), strict=True))
         points = np.stack([grid[name].ravel() for name in self.model.iterated], 1)
-        return self.size * (self.surface(points)[0] - self.found.height).reshape(len(xs), -1)
+        return self.size * (self.surface.level(points, None) - self.found.height).reshape(
+            len(xs), -1
+        )
 
 
 @dataclass(eq=False)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .cells import Cells, tabled
 from .quadrature import DERIVATIVE, Panels, failure, integrate
 from .survey import LogDensity, survey
 from .tails import Floats, Ladder, Tail
 
-_CELLS = 2048
-_CELL_NODES = (1 - np.cos(np.pi * (np.arange(6) + 0.5) / 6)) / 2
-_CELL_CHECKS = np.array([1e-9, 0.5, 1 - 1e-9])
+FEW = 400  # points for which NumPy's calls cost more than their work
 
 
 def tabulate(
@@ -54,6 +54,7 @@ class Cumulative:
     ) -> None:
         self.tails, self.log_mass, self.inward, self.outward = tails, inf, inward, outward
         self.ladders: tuple[Ladder, ...] = ()
+        self._tables: dict[bool, Cells] = {}
         if panels is None:
             return
         self.panels = panels
@@ -67,44 +68,43 @@ class Cumulative:
 
     def probability(self, x: Floats, upper: bool) -> Floats:
         """The probability below x, or above it, for x strictly inside the support."""
+        return tabled(x, partial(self._probabilities, upper), partial(self._probability, upper))
+
+    def _probability(self, upper: bool, x: Floats) -> Floats:
         panels, (low, high) = self.panels, self.tails
         i = np.maximum(np.searchsorted(panels.a, u := self.inward(x), side="right") - 1, 0)
         t = 2 * ((u - panels.a[i]) / (panels.b[i] - panels.a[i])) - 1
-        share = np.clip(_series(self._shapes, panels.row[i], np.clip(t, -1, 1)), 0, 1)
+        share = _series(self._shapes, panels.row[i], t.clip(-1, 1)).clip(0, 1)
         share[t <= -1], share[t >= 1] = 0, 1
         below = self.below[i] + self.mass[i] * share
         above = self.above[i + 1] + self.mass[i] * (1 - share)
         left, right = x < low.cut, x > high.cut
-        below[left] = self.below[0] * low.share(x[left])
-        above[right] = self.above[-1] * high.share(x[right])
+        if (left | right).any():
+            below[left] = self.below[0] * low.share(x[left])
+            above[right] = self.above[-1] * high.share(x[right])
         from_above = ((above < below) | right) & ~left
         small = np.where(from_above, above, below)
         return np.asarray(np.where(from_above == upper, small, 1 - small))
 
     def quantile(self, q: Floats) -> Floats:
         """The point with probability q below it, for 0 < q < 1."""
-        panels, (low, high) = self.panels, self.tails
-        upper, i = q > 0.5, np.empty(q.shape, dtype=np.intp)
-        i[~upper] = np.searchsorted(self.below, q[~upper]) - 1
-        i[upper] = np.searchsorted(-self.above, q[upper] - 1) - 1
-        i = np.clip(i, 0, len(self.mass) - 1)
-        share = np.where(upper, self.above[i] - (1 - q), q - self.below[i]) / self.mass[i]
-        share = np.clip(share, 0, 1)
-        share = invert(self._shapes, panels.row[i], share)
-        x = self.outward(panels.a[i] + (panels.b[i] - panels.a[i]) * share)
-        left, right = q < self.below[0], 1 - q < self.above[-1]
-        x[left] = low.point(q[left] / self.below[0])
-        x[right] = high.point((1 - q[right]) / self.above[-1])
-        return x
+        return tabled(
+            q, lambda q: self._quantiles(*_smaller(q)), lambda q: self._solved(*_smaller(q))
+        )
 
-    def many_quantiles(self, q: Floats) -> Floats:
-        """As `quantile`, to about 1e-11 in q, and several times faster for a large array."""
-        if q.size < 16 * _CELLS:
-            return self.quantile(q)
-        cell = (q * _CELLS).astype(np.intp)
-        x = _horner(self._cells, cell, q * _CELLS - cell)
-        hard = np.flatnonzero(np.isnan(x))
-        x[hard] = self.quantile(q[hard])
+    def _solved(self, tail: Floats, upper: NDArray[np.bool_]) -> Floats:
+        """The point with this probability below it, or above it."""
+        panels, (low, high) = self.panels, self.tails
+        i = np.where(upper, (-self.above).searchsorted(-tail), self.below.searchsorted(tail))
+        i = np.minimum(np.maximum(i - 1, 0), len(self.mass) - 1)
+        share = np.where(upper, self.above[i] - tail, tail - self.below[i]) / self.mass[i]
+        share = invert(self._shapes, panels.row[i], share.clip(0, 1), self._slopes)
+        x = self.outward(panels.a[i] + (panels.b[i] - panels.a[i]) * share)
+        below, above = np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
+        left, right = below < self.below[0], above < self.above[-1]
+        if (left | right).any():
+            x[left] = low.point(below[left] / self.below[0])
+            x[right] = high.point(above[right] / self.above[-1])
         return x
 
     @cached_property
@@ -112,46 +112,75 @@ class Cumulative:
         return np.ascontiguousarray(self.panels.shapes.T)
 
     @cached_property
-    def _cells(self) -> Floats:
-        """A quintic for the quantile on each of many equal cells of q; NaN where none fits."""
-        cell = np.arange(_CELLS)
-        q = (cell + np.append(_CELL_NODES, _CELL_CHECKS)[:, None]) / _CELLS
-        x = self.quantile(q.ravel()).reshape(q.shape)
-        powers = np.linalg.inv(np.vander(_CELL_NODES)) @ (x[:6] - x[0])
-        powers[-1] += x[0]
-        error = np.abs(np.vander(_CELL_CHECKS, 6) @ powers - x[6:]).max(axis=0)
-        fits = error <= 2e-8 * (x[-1] - x[6]) + 2 * np.spacing(np.abs(x[0]))
-        return np.where(fits, powers, np.nan)
+    def _slopes(self) -> Floats:
+        return DERIVATIVE.T @ self._shapes
+
+    @cached_property
+    def _quantiles(self) -> Cells:
+        return Cells(self._solved, -1)
+
+    @cached_property
+    def _centre(self) -> tuple[float, int]:
+        """From where to measure x, and the power of two within which nearly all the mass lies."""
+        least, low, median, most = self.quantile(np.array([1e-12, 0.01, 0.5, 0.999]))
+        centre = least if low - least < (median - low) / 2 else median  # an end may be a pole
+        return float(centre), int(np.frexp(min(max(most - centre, centre - low), 1e300))[1])
+
+    def _probabilities(self, upper: bool, x: Floats) -> Floats:
+        centre, top = self._centre
+        if upper not in self._tables:
+
+            def exact(sizes: Floats, sides: Any) -> Floats:
+                return self._probability(upper, centre + np.where(sides, sizes, -sizes))
+
+            self._tables[upper] = Cells(exact, max(top, -1000))
+        return np.minimum(self._tables[upper](np.abs(x - centre), x > centre), 1)
 
 
-def invert(shapes: Floats, row: NDArray[np.intp], share: Floats) -> Floats:
+def _smaller(q: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """The probability of the smaller tail, and whether that is the upper one."""
+    return np.minimum(q, 1 - q), q > 0.5
+
+
+def invert(
+    shapes: Floats, row: NDArray[np.intp], share: Floats, slopes: Floats | None = None
+) -> Floats:
     """The fraction of each panel's width that holds this share, by bracketed Newton steps."""
-    t, lo, hi = 2 * share - 1, np.full_like(share, -1), np.ones_like(share)
-    active, slopes = np.flatnonzero(row), DERIVATIVE.T @ shapes
+    found, active = 2 * share - 1, np.flatnonzero(row)
+    slopes = DERIVATIVE.T @ shapes if slopes is None else slopes
+    t, rows, target = found[active], row[active], share[active]
+    lo, hi = np.full_like(t, -1), np.ones_like(t)
     for _ in range(60):
         if not active.size:
             break
-        now, rows = t[active], row[active]
-        excess = _series(shapes, rows, now) - share[active]
-        lo[active[excess < 0]], hi[active[excess > 0]] = now[excess < 0], now[excess > 0]
-        step = now - excess / _series(slopes, rows, now)
-        safe = (step >= lo[active]) & (step <= hi[active])
-        t[active] = np.where(safe, step, np.where(excess == 0, now, (lo + hi)[active] / 2))
-        active = active[np.abs(t[active] - now) > np.where(safe, 1e-9, 1e-15)]
-    return np.where(row == 0, share, (t + 1) / 2)
+        level, slope = _series(shapes, rows, t, slopes)
+        excess = level - target
+        lo, hi, step = np.where(excess < 0, t, lo), np.where(excess > 0, t, hi), t - excess / slope
+        safe = (step >= lo) & (step <= hi)
+        found[active] = step = np.where(safe, step, np.where(excess == 0, t, (lo + hi) / 2))
+        going, t = np.abs(step - t) > np.where(safe, 1e-9, 1e-15), step
+        if not going.all():
+            active, rows = active[going], rows[going]
+            t, target, lo, hi = (each[going] for each in (t, target, lo, hi))
+    return np.where(row == 0, share, (found + 1) / 2)
 
 
-def _series(coefficients: Floats, column: NDArray[np.intp], t: Floats) -> Floats:
-    """Clenshaw's sum, with each point's own column of Chebyshev coefficients."""
+def _series(coefficients: Floats, column: NDArray[np.intp], t: Floats, *more: Floats) -> Any:
+    """The sum of each point's own column of Chebyshev coefficients; and of `more` such tables."""
+    if len(t) <= FEW:
+        powers = np.empty((len(coefficients), len(t)), complex)
+        powers[0], powers[1:] = 1, t + 1j * np.sqrt((1 - t) * (1 + t))
+        basis = np.multiply.accumulate(powers).real
+        sums = [np.add.reduce(each.take(column, 1) * basis) for each in (coefficients, *more)]
+    else:
+        sums = [_clenshaw(each, column, t) for each in (coefficients, *more)]
+    return sums if more else sums[0]
+
+
+def _clenshaw(coefficients: Floats, column: NDArray[np.intp], t: Floats) -> Floats:
     current, previous, twice = np.zeros_like(t), np.zeros_like(t), 2 * t
     for degree in coefficients[:0:-1]:
-        current, previous = degree[column] + twice * current - previous, current
-    return np.asarray(coefficients[0][column] + t * current - previous)
-
-
-def _horner(coefficients: Floats, column: NDArray[np.intp], t: Floats) -> Floats:
-    value: Floats = coefficients[0][column]
-    for degree in coefficients[1:]:
-        value *= t
-        value += degree[column]
-    return value
+        previous = np.subtract(degree.take(column), previous, out=previous)
+        previous += twice * current
+        current, previous = previous, current
+    return np.asarray(coefficients[0].take(column) + t * current - previous)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from math import log10
 from typing import Any
 
@@ -90,7 +90,12 @@ def evaluate(
 
 def distribution(model: Model, given: Mapping[str, Any]) -> Distribution:
     """The member of the family that has these parameters."""
-    params = model.accept(given)
+    return _member(model, *model.accept(given).items())
+
+
+@lru_cache(maxsize=8)  # with its table, for the next call of `rvs`
+def _member(model: Model, *values: tuple[str, Any]) -> Distribution:
+    params = dict(values)
     with np.errstate(all="ignore"):
         breaks = FLOAT.call(model.breaks, params) if model.breaks else ()
         support = FLOAT.call(model.support, params)

@@ -78,7 +78,7 @@ class Distribution:
         """The least x with cdf(x) ≥ q. As in SciPy, ppf(0) on integers is one below the first."""
         q = np.asarray(q, dtype=float)
         (lo, hi), inside = self._ends, (q > 0) & (q < 1)
-        result = np.select([q == 0, q == 1], [lo - self.support.integer, hi], np.nan)
+        result = np.where(q == 0, lo - self.support.integer, np.where(q == 1, hi, np.nan))
         x = self._table.quantile(q[inside])
         if self.support.integer:
             # A q that is a step of the cdf but for rounding belongs to that step.
@@ -91,7 +91,7 @@ class Distribution:
     def rvs(self, size: int | Sequence[int] | None = None, random_state: Any = None) -> Any:
         """Draw by inversion. `random_state` is anything that `np.random.default_rng` takes."""
         q = np.maximum(np.random.default_rng(random_state).random(size), 2.0**-54)
-        x = self._table.many_quantiles(q.ravel()).reshape(q.shape)
+        x = self._table.quantile(q.ravel()).reshape(q.shape)
         x = np.asarray(np.clip(np.floor(x) if self.support.integer else x, *self._members))
         if self.support.integer and np.abs(x).max(initial=0) < 2.0**63:
             return x.astype(np.int64)[()]
@@ -181,7 +181,11 @@ class Distribution:
         x, (lo, hi) = np.asarray(x, dtype=float), self._ends
         if self.support.integer:
             x, hi = np.asarray(np.floor(x) + 1), hi + 1
-        inside = (x > lo) & (x < hi)
+            if x.size > 1000 and np.ptp(x) < x.size / 2 and np.abs(x).max() < 2**53:
+                each = self._probability(np.arange(least := x.min() - 1, x.max()), upper)
+                return each[(x - 1 - least).astype(np.intp)]
+        if (inside := (x > lo) & (x < hi)).all():
+            return self._table.probability(x.ravel(), upper).reshape(x.shape)[()]
         result = np.where(np.isnan(x), np.nan, (x >= hi) != upper)
         result[inside] = self._table.probability(x[inside], upper)
         return result[()]

@@ -32,15 +32,21 @@ class Masses:
 
     def between(self, first: Any, last: Any) -> tuple[Any, Any]:
         """The integrals between cuts, given by their places, and their errors over the mass."""
-        both = np.concatenate([self.segments, self.doubt])
+        doubted = bool(self.doubt.any())
+        both = np.concatenate([self.segments, self.doubt]) if doubted else self.segments
         padded = np.append(both, np.zeros((len(both), 1)), 1)
-        below, above = both.cumsum(1), padded[:, :0:-1].cumsum(1)[:, ::-1]
-        ends = np.minimum(below[0, last], above[0, first])
-        from_below = below[:, last] - below[:, first]
-        found = np.where(below[0, last] == ends, from_below, above[:, first] - above[:, last])
+        # The sums below each cut, and then those above it, from the last cut to the first.
+        sums = np.append(both.cumsum(1), padded[:, :0:-1].cumsum(1), 1)
+        start, stop = len(sums[0]) - 1 - first, len(sums[0]) - 1 - last
+        lower = sums[0, last] <= sums[0, start]
+        found = sums.take(np.where(lower, last, start), 1)
+        ends = found[0].copy()
+        found -= sums.take(np.where(lower, first, stop), 1)
         if (narrow := found[0] < 1e-2 * ends).any():  # either difference would cancel
             spans = np.stack([first[narrow], last[narrow]], 1).ravel() + 1
             found[:, narrow] = np.add.reduceat(padded, spans, 1)[:, ::2]
+        if not doubted:
+            return found, self.error[:, None]
         found, doubt = np.split(found, 2)
         return found, self.error[:, None] + np.abs(doubt / found[0])
 

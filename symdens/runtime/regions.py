@@ -125,6 +125,7 @@ class Likelihood(Surface):
         pairs, rows = np.unique(places[0] * len(self.cuts) + places[1], return_inverse=True)
         self.ends = divmod(pairs, len(self.cuts))
         self.shares = np.bincount(rows, weights[counted], len(pairs)) / self.size
+        self._last: tuple[bytes, tuple[Any, Any] | None] = b"", None
         self.pairs = np.tril_indices(len(names))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -142,25 +143,38 @@ class Likelihood(Surface):
         terms = [arithmetic.call(model.log_density, point), *(scores[n] for n in model.iterated)]
         return [term + 0 * x for term in (*terms, *(entry for row in rows for entry in row))]
 
-    def sums(self, values: Values) -> tuple[Any, Any] | None:
-        """The means of those terms over the observations, and bounds on the quadrature's errors."""
-        model, size, (i, j) = self.model, len(self.model.iterated), self.pairs
+    def sums(self, values: Values, slopes: bool = True) -> tuple[Any, Any] | None:
+        """The means of those terms over the observations, and bounds on the quadrature's errors.
+
+        Without `slopes`, that of ln p alone.
+        """
+        model, size = self.model, len(self.model.iterated) * slopes
+        i, j = (each[: len(each) * slopes] for each in self.pairs)
+
+        def some(x: Any) -> list[Any]:
+            point = values | {model.variable: x}
+            return (
+                self._terms(values, x) if slopes else [FLOAT.call(model.log_density, point) + 0 * x]
+            )
+
         support, total = FLOAT.call(model.support, values), np.zeros((2, 1 + size + len(i)))
         if not all(FLOAT.call(each, values) for each in model.conditions.values()):
             return None
         if len(self.exact.points):
             if not support.contains(np.array([self.exact.min, self.exact.max])).all():
                 return None
-            means = self.exact.means(lambda x: dict(enumerate(self._terms(values, x))))  # type: ignore[arg-type]
+            means = self.exact.means(lambda x: dict(enumerate(some(x))))  # type: ignore[arg-type]
             total[0] += np.array([*means.values()]) * (self.exact.size / self.size)
         if not len(self.shares):
             return total[0], total[1]
 
         def integrands(x: Any) -> Any:
-            terms = np.array(self._terms(values, x))
+            terms = np.array(some(x))
             density, terms[0] = np.exp(terms[0]), 1
             terms[1 + size :] += terms[1 + i] * terms[1 + j]
-            return np.nan_to_num(np.where(density > 0, density * terms, 0), posinf=0, neginf=0)
+            terms *= density
+            terms[~np.isfinite(terms)] = 0
+            return terms
 
         breaks = FLOAT.call(model.breaks, values) if model.breaks else []
         reach = model.extent(self.known)
@@ -193,8 +207,15 @@ class Likelihood(Surface):
         terms = self._terms(tracked, TRACKED.number(x), TRACKED)
         return np.array([np.mean(parts(term)[1]) for term in terms])
 
-    def level(self, points: Any, terms: Any) -> Any:
-        return self(points)[0]
+    def level(self, points: Any, terms: Any = None) -> Any:
+        found = (self.sums(self.known | self.inside(point), slopes=False) for point in points)
+        return np.array([each[0][0] if each and each[0][0] < inf else -inf for each in found])
+
+    def sums_at(self, point: Any) -> tuple[Any, Any] | None:
+        """The last are kept, since a maximum is looked at several times."""
+        if (key := point.tobytes()) != (last := self._last)[0] or last[1] is None:
+            self._last = last = key, self.sums(self.known | self.inside(point))
+        return last[1]
 
     def at(self, points: Any, batches: Any) -> tuple[Any, Any, Any]:
         (count, size), (i, j) = points.shape, self.pairs
@@ -204,7 +225,7 @@ class Likelihood(Surface):
             np.zeros((count, size, size)),
         )
         for row, point in enumerate(points):
-            found = self.sums(self.known | self.inside(point))
+            found = self.sums_at(point)
             if found and found[0][0] < inf:
                 value[row], gradient[row] = found[0][0], found[0][1 : 1 + size]
                 hessian[row, i, j] = hessian[row, j, i] = found[0][1 + size :]
