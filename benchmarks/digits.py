@@ -420,9 +420,6 @@ def tails(name, module, truth, rng):
                 right = float(oracle(name, precision).loglik([(point, 1)], truth))
             if good := value == right or abs(value - right) <= 1e-12 * max(abs(right), 1) < INF:
                 break
-        if not good and value == -INF:  # a moving end of the support is itself rounded
-            sides = np.nextafter(point, [-INF, INF]).tolist()
-            good = any(oracle(name, 60).loglik([(x, 1)], truth) == -INF for x in sides)
         yield "" if good else f"logpdf({point!r}, {params}) is {value}, not {right}"
 
 

@@ -91,3 +91,27 @@ def test_bessel_k_has_its_derivatives_by_the_order(point, times):
         found = special.differentiate(mp, "besselk", (times, 0), *point)
         expected = mp.diff(mp.besselk, point, (times, 0))
         assert abs(found - expected) < 1e-20 * mp.besselk(*point)
+
+
+def test_data_over_hundreds_of_decades_are_searched_in_each_part():
+    """The search near the median ends lower than the mixture's own member."""
+    x = np.append(10 ** rng(0).uniform(-1, 1, 3), 10 ** rng(1).uniform(60, 200, 9))
+    fit = derived("lomax").fit(x)
+
+    def loglik(alpha, scale):
+        return mp.fsum(log(alpha / scale) - (alpha + 1) * mp.log1p(mp.mpf(v) / scale) for v in x)
+
+    def profile(scale):
+        return loglik(len(x) / mp.fsum(mp.log1p(mp.mpf(v) / scale) for v in x), scale)
+
+    assert fit.loglik >= max(profile(mp.mpf(10) ** k) for k in range(-5, 205))
+    assert fit.loglik == pytest.approx(float(loglik(*fit.params.values())), rel=1e-12)
+
+
+@pytest.mark.parametrize("xi", [-0.3, -0.7, -0.9, -1.1])
+def test_the_last_float_inside_a_moving_end_has_its_density(xi):
+    module, end = derived("generalised_pareto").module, -1 / mp.mpf(xi)
+    for x in np.nextafter(float(end), [0, float(end), 9]):
+        right = (-1 / mp.mpf(xi) - 1) * log(1 + mp.mpf(xi) * x) if x < end else -np.inf
+        assert module.logpdf(x, sigma=1, xi=xi) == pytest.approx(float(right), rel=1e-12)
+        assert module.loglik([x], sigma=1, xi=xi) == pytest.approx(float(right), rel=1e-12)

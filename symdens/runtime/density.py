@@ -98,12 +98,26 @@ def _member(model: Model, *values: tuple[str, Any]) -> Distribution:
     params = dict(values)
     with np.errstate(all="ignore"):
         breaks = FLOAT.call(model.breaks, params) if model.breaks else ()
-        support = FLOAT.call(model.support, params)
+        support = _support(model, params)
     hints = [float(each) for each in (*breaks, *params.values())]
     log_density = partial(_log_density, model, params)
     found = Distribution(log_density, support, hints, partial(log_density, bulk=True))
     found.variable = model.variable
     return found
+
+
+def _support(model: Model, params: Values) -> Interval:
+    """With just the floats that it holds, although its ends may be no floats."""
+    rough: Interval = FLOAT.call(model.support, params)
+    if rough.integer or not arguments(model.support):
+        return rough
+    arithmetic, ends, brackets = precise(60), [rough.lo, rough.hi], list(rough.ends)
+    exact = arithmetic.call(model.support, {n: arithmetic.number(v) for n, v in params.items()})
+    for i, end in enumerate((exact.lo, exact.hi)):
+        if np.isfinite(nearest := rounded(end)):
+            ends[i] = nearest
+            brackets[i] = "[)"[i] if nearest > end else "(]"[i] if nearest < end else brackets[i]
+    return Interval(ends[0], ends[1], "".join(brackets))
 
 
 def _log_density(model: Model, params: Values, x: Any, bulk: bool = False) -> Any:
@@ -131,7 +145,7 @@ def _read(model: Model, data: Any, given: Mapping[str, Any]) -> tuple[Sample, Va
 def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
     """The log-likelihood; −inf if an observation is outside the support at these parameters."""
     sample, params = _read(model, data, given)
-    reach = support = FLOAT.call(model.support, params)
+    reach = support = _support(model, params)
     if model.reach:  # which a prior's constants may narrow, and they are not given here
         told = params.keys() >= set(arguments(model.reach))
         reach = FLOAT.call(model.reach, params) if told else Interval(integer=support.integer)
@@ -147,5 +161,5 @@ def loglik(model: Model, data: Any, given: Mapping[str, Any]) -> float:
 def score(model: Model, data: Any, given: Mapping[str, Any]) -> dict[str, float]:
     """The derivative of the log-likelihood by each unknown."""
     sample, params = _read(model, data, given)
-    sample = checked(sample, FLOAT.call(model.support, params), model.name, model.variable)
+    sample = checked(sample, _support(model, params), model.name, model.variable)
     return {p.label: _total(model, model.gradient, params, sample, p.name) for p in model.unknowns}

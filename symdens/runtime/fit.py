@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from math import isfinite
+from math import isfinite, log
 from typing import Any
 
 import numpy as np
@@ -43,9 +44,8 @@ def fitted(model: Model, raw: Sample, known: Values) -> Fit:
         return report(ScalarDetails(model, found, _AS_GIVEN, known, raw.size), None, raw)
     sample = checked(raw, reach, model.label, model.variable)
     units = _AS_GIVEN if model.log_prior else Units.choose(model, sample)  # a prior has its own
-    constants = {name: units.inward(model[name], value) for name, value in known.items()}
     try:
-        found, higher = _best(Surface(model, units.view(sample), constants))
+        units, found, higher = _best_anywhere(model, sample, known, units)
         if found:
             return report(ScalarDetails(model, found, units, known, raw.size), higher, raw)
         assert higher
@@ -53,6 +53,35 @@ def fitted(model: Model, raw: Sample, known: Values) -> Fit:
     except NoSolutionError:
         blame_a_datum(model, raw, known)
         raise
+
+
+def _surface(model: Model, sample: Sample, known: Values, units: Units) -> Surface:
+    constants = {name: units.inward(model[name], value) for name, value in known.items()}
+    return Surface(model, units.view(sample), constants)
+
+
+def _best_anywhere(
+    model: Model, sample: Sample, known: Values, units: Units
+) -> tuple[Units, Estimate | None, Runaway | None]:
+    """A search sees some decades around its unit, and data may span hundreds."""
+    found, higher = _best(_surface(model, sample, known, units))
+    for other in () if model.unique else units.others(model, sample):
+        there = _surface(model, sample, known, other)
+        events = 1 if sample.events is None else sample.mean(lambda _, event: event)
+        rise = events * (other.exponent - units.exponent) * log(2)  # of every height, over there
+        least = rise + 1e-6 + (found.height if found else -np.inf)
+        if not any(p.value > least and (p.converged or not higher) for p in search(there)):
+            continue
+        with suppress(NoSolutionError):
+            top, endless = _best(there)
+            if top and top.height > least:
+                units, other, rise, found = other, units, -rise, top
+                higher, endless = endless, higher
+            if endless and not higher and (not found or endless.height - rise > found.height + TIE):
+                ends = endless.heading.items()
+                heading = {n: units.inward(model[n], other.outward(model[n], v)) for n, v in ends}
+                higher = Runaway(endless.height - rise, heading, endless.stalled)
+    return units, found, higher
 
 
 def no_maximum(model: Model, higher: Runaway, units: Units) -> str:

@@ -11,6 +11,8 @@ import numpy as np
 from .model import Model, Parameter
 from .sample import Sample
 
+FAR = 60  # doublings
+
 
 @dataclass(frozen=True)
 class Units:
@@ -37,6 +39,22 @@ class Units:
             most = frexp(sample.min)[1] + 1020 if sample.min > 0 else exponent
             exponent = min(max(exponent, min(least, 0)), max(most, 0) if exponent > 0 else 0)
         return Units(float(shift), exponent)
+
+    def others(self, model: Model, sample: Sample) -> list[Units]:
+        """For a scale that is searched for: units at the sizes of data that are far from these."""
+        scales = [model[name].power for name in model.iterated]
+        if not (model.scalable and any(scales) and sample.min > 0) or model.log_prior:
+            return []
+        least, most, found = frexp(sample.min)[1], frexp(sample.max)[1], [self.exponent]
+        if most - least < FAR or any(each.shifts for each in model.parameters):
+            return []
+        for exponent in (least, *np.frexp(sample.thinned(7).points)[1].tolist(), most):
+            if (
+                all(abs(exponent - each) > FAR / 2 for each in found)
+                and most - 1000 < exponent < min(least, 0) + 1000
+            ):
+                found.append(exponent)
+        return [Units(0.0, exponent) for exponent in found[1:] if exponent > -1000]
 
     def view(self, sample: Sample) -> Sample:
         return (
