@@ -171,6 +171,15 @@ def test_an_end_that_is_positive_cannot_reach_an_observation_of_zero():
         mixed("pareto").fit([0, 1, 3])
 
 
+def test_a_wrong_slope_along_an_end_is_refuted(monkeypatch):
+    from symdens.verify.oracle import Oracle
+
+    monkeypatch.setattr(Oracle, "along", lambda self, record: self)  # the slope with c held
+    density, support, params = MIXED["scale"]
+    with pytest.raises(sd.ModelError, match="fails its own check"):
+        sd.derive_ml(sd.Family(density, support=support, params=params, name="held"))
+
+
 QUICK = ("ratio", "scale")
 
 

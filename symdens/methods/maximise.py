@@ -67,7 +67,6 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
     following = {u: e for u, e in direct.items() if statistics.tied(e)}
     along = replace(problem, log_density=statistics.substitute(problem.log_density, following))
     why = uniqueness.argue(along if following else problem, rest, equations, sure, limits)
-    steps = [*map(_without_slopes, steps)] if following else steps
     steps.append(Step(why or uniqueness.SEARCHED, (), (Maximum(unique=bool(why)),)))
 
     solutions = {
@@ -92,14 +91,6 @@ def maximise(problem: Problem, opening: Sequence[Step]) -> Estimation:
         needs=tuple(e.root.needs for e in done if e.root.needs is not None),
         steps=(*opening, *(map(of_the_posterior, steps) if problem.prior else steps)),
     )
-
-
-def _without_slopes(step: Step) -> Step:
-    """The checker moves one unknown at a time, so it has no slope along an end of the support."""
-    kept = (c for c in step.claims if not isinstance(c, Score | Stationary))
-    claims = (replace(c, solves=None) if isinstance(c, Formula) else c for c in kept)
-    lines = (line for line in step.lines if line.right != ZERO or line.left.has(Hat))
-    return replace(step, lines=tuple(lines), claims=tuple(claims))
 
 
 def of_the_posterior(step: Step) -> Step:

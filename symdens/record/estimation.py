@@ -67,3 +67,8 @@ class Estimation(Record):
     direct: tuple[Symbol, ...]  # unknowns that an order statistic gives
     unique: bool
     needs: tuple[Expr, ...]  # what has to be positive for the solutions to hold
+
+    @property
+    def following(self) -> dict[Symbol, Expr]:
+        """The `direct` unknowns that hold an end of the support on the data as others move."""
+        return {u: e for u in self.direct if (e := self.solutions[u]).has(*self.unknowns)}

@@ -145,7 +145,7 @@ def solve(record: Estimation, module: ModuleType, oracle: Oracle, trial: Trial) 
     data = [oracle.c.convert(x) for x in trial.data]
     decimals = {float(x): x for x in trial.data}  # an estimate may be an observation, rounded
     estimates = {u: decimals.get(value := fit.params[u.name], value) for u in record.unknowns}
-    point = oracle.exact(known | estimates)
+    point, oracle = oracle.exact(known | estimates), oracle.along(record)
     try:
         # An order statistic has nothing to refine: its formula stands or falls by `higher_nearby`.
         for unknown in record.direct:
@@ -162,7 +162,7 @@ def solve(record: Estimation, module: ModuleType, oracle: Oracle, trial: Trial) 
     estimate = oracle.polish(data, point, smooth)
     if estimate is None or oracle.height(data, estimate) == -oracle.c.inf:
         return None
-    return Case(trial, data, estimate, tuple(smooth), fit)
+    return Case(trial, data, oracle.placed(data, estimate), tuple(smooth), fit)
 
 
 def solved(

@@ -46,7 +46,7 @@ def with_estimate(expected: Reference, record: Estimation, oracle: Oracle, case:
     on_kink = kinks(record.family.density) and (rough or prior)
     pairs = {}
     if case.smooth and not (on_kink or (rough and prior and kinks(prior.density))):
-        cov = -(oracle.hessian(case.data, case.estimate, case.smooth) ** -1)
+        cov = -(oracle.along(record).hessian(case.data, case.estimate, case.smooth) ** -1)
         stderr = {u: oracle.c.sqrt(abs(cov[i, i])) for i, u in enumerate(case.smooth)}
         for (i, a), (j, b) in combinations(enumerate(case.smooth), 2):
             pairs[a.name, b.name] = float(cov[i, j])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from itertools import product
 from random import Random
 from typing import Any
@@ -16,6 +17,7 @@ from ..model.family import Family
 from ..model.prior import Prior
 from ..model.space import domains
 from ..model.statistics import Statistic
+from ..record.estimation import Estimation
 from ..record.steps import N
 from ..record.verdicts import Counterexample, Verdict
 
@@ -49,6 +51,24 @@ class Oracle:
         self.plain: Oracle = type(self)(family, None, digits) if prior else self
         self._domains = domains(family)
         self._evaluators: dict[Expr, Evaluator] = {}
+        self._along: Estimation | None = None
+
+    def along(self, record: Estimation) -> Oracle:
+        """The oracle in which an end of the support stays on the data as the unknowns move."""
+        if not record.following:
+            return self
+        other = copy(self)
+        other._along = record
+        return other
+
+    def placed(self, data: Data, params: Values) -> Values:
+        """The parameters, with such an end put there."""
+        if (record := self._along) is None:
+            return params
+        formulas = record.following.items()
+        return params | {
+            u: self.with_statistics(e, record.statistics, data, params) for u, e in formulas
+        }
 
     def __call__(self, e: Expr, values: Mapping[Symbol, Any]) -> Any:
         if e not in self._evaluators:
@@ -120,13 +140,14 @@ class Oracle:
 
     def formula_height(self, data: Data, params: Values) -> Any:
         """The height by the formulas alone, whatever the support and the domains say."""
+        params = self.placed(data, params)
         prior = self._log(self(self.prior.density, params)) if self.prior else 0
         return prior + self.c.fsum(data.count(x) * self.logpdf(x, params) for x in set(data))
 
     def height(self, data: Data, params: Values) -> Any:
         """−inf for parameters that are not allowed, or that exclude a datum."""
         try:
-            if self.allows(data, params):
+            if self.allows(data, self.placed(data, params)):
                 return self.formula_height(data, params)
         except Undefined:
             pass

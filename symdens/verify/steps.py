@@ -86,9 +86,10 @@ class Judge(Judging):
                 else (claim.slope, record.solutions)
             )
             solved = {unknown: record.results[unknown] for unknown in which}
-            yield from self._identity(
-                expression, lambda d, p: oracle.slope(d, p, claim.unknown), solved
-            )
+            for unknown, e in record.following.items():
+                solved[unknown] = e.xreplace(solved)
+            slope = oracle.along(record).slope
+            yield from self._identity(expression, lambda d, p: slope(d, p, claim.unknown), solved)
         for case in self.cases:
             data, estimate = case.data, case.estimate
             if isinstance(claim, Formula):
@@ -166,9 +167,10 @@ class Judge(Judging):
             return sp.expand_mul(sp.diff(e, by) / e, deep=False)
 
         if isinstance(claim, Score):
-            direct = {u: self._estimation.results[u] for u in self._estimation.direct}
-            term = slope(density, claim.unknown) + slope(prior, claim.unknown) / N
-            return prover.is_mean_of(claim.mean, term.xreplace(direct))
+            direct = {u: self._estimation.solutions[u] for u in self._estimation.direct}
+            along = (e.xreplace(self._estimation.following) for e in (density, prior))
+            of_data, of_prior = (slope(e, claim.unknown) for e in along)
+            return prover.is_mean_of(claim.mean, (of_data + of_prior / N).xreplace(direct))
         if isinstance(claim, LogPosterior | Bayes):
             (mean,) = (
                 c.mean for s in record.steps for c in s.claims if isinstance(c, LogLikelihood)
