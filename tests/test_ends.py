@@ -154,6 +154,20 @@ def test_the_data_may_decide_from_which_side_an_end_bounds_its_unknown(c, data, 
     assert mixed("rate", "c").fit(data, c=c).params["r"] == pytest.approx(rate, rel=1e-13)
 
 
+@pytest.mark.parametrize("name", ["ratio", "share", "scale", "pareto"])
+def test_the_rounded_estimate_keeps_the_data_in_the_support(name):
+    for data in np.random.default_rng(0).uniform(1, 9, (30, 5)):
+        fit = mixed(name).fit(data)
+        assert mixed(name).module.loglik(data, **fit.params) == pytest.approx(fit.loglik)
+
+
+def test_an_open_end_holds_no_maximum_in_a_range_that_the_data_narrow():
+    params = {"r": "(1, oo)", "c": POSITIVE}
+    family = sd.Family("r*exp(c - r*x)", support="[c/r, oo)", params=params)
+    with pytest.raises(sd.NoSolutionError, match="rising as r runs to 1"):
+        sd.derive_ml(family, known=["c"]).fit([1, 2, 3], c=0.1)
+
+
 def test_a_mode_may_lie_on_a_mixed_end():
     density, support, params = MIXED["scale"]
     family = sd.Family(density, support=support, params=params)

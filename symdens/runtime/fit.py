@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from math import isfinite, log
+from itertools import product
+from math import isfinite, log, ulp
 from typing import Any
 
 import numpy as np
 
-from .arithmetic import Values
+from .arithmetic import FLOAT, Values
 from .careful import careful, runaway
 from .data import blame_a_datum, checked
 from .errors import NoSolutionError
 from .estimate import Estimate, Runaway
+from .heights import Ends
 from .interval import Interval
 from .model import Model
 from .newton import Peak
@@ -141,11 +143,19 @@ def _highest(
             if best:
                 continue
             raise
+        found = _on_an_open_end(surface.model, found) or found
         if not isinstance(found, Estimate):
             higher = higher or found
         elif not best or found.height > best.height:
             best = found
     return best, higher
+
+
+def _on_an_open_end(model: Model, found: Estimate | Runaway) -> Runaway | None:
+    """A range that the data narrow is closed, even where the domain's open end is the nearer."""
+    edges = {n: float(found.params[n]) for n in found.edges} if isinstance(found, Estimate) else {}
+    heading = {n: value for n, value in edges.items() if not model[n].domain.contains(value)}
+    return Runaway(found.height, heading) if heading else None
 
 
 def _is_below(peak: Peak, best: Estimate) -> bool:
@@ -183,12 +193,33 @@ def report(details: ScalarDetails, higher: Runaway | None, raw: Sample) -> Fit:
         if lost or not isfinite(value):
             raise NoSolutionError(f"No float can hold {each.label}. Change the units of the data.")
         params[each.label] = value
+    if model.reach:
+        params = _holding(model, params, known, raw)
     where = higher and f"{'near' if higher.stalled else 'as'} {movement(model, higher, units)}"
     status, note = standing(model, where or "", found.edges)
     loglik = float(size * found.mean_loglik - details.jacobian(raw))
     constants = {model[name].label: float(value) for name, value in known.items()}
     data = Observed(raw, None if raw.short else _refit(details, raw, (*params.values(), loglik)))
     return Fit(params, loglik, status, note, size, constants, details, data, raw.places.omitted)
+
+
+def _holding(model: Model, params: Values, known: Values, raw: Sample) -> Values:
+    """The estimate, moved in its last digits if rounding has left an extreme off the support."""
+
+    def holds(values: Values) -> bool:
+        named = {p.name: np.float64(values[p.label]) for p in model.unknowns}
+        support = FLOAT.call(model.support, known | named)
+        return bool(support.lo <= raw.min and support.hi >= raw.max)
+
+    if holds(params):
+        return params
+    placed = sorted(model[name].label for name in Ends.of(model, known).placed)
+    for k, signs in product(range(10), product((0, -1, 1), repeat=len(placed))):
+        moves = zip(placed, signs, strict=True)
+        moved = params | {n: params[n] + s * 2**k * ulp(params[n]) for n, s in moves}
+        if holds(moved) and all(p.domain.contains(moved[p.label]) for p in model.unknowns):
+            return moved
+    return params
 
 
 def _refit(details: ScalarDetails, raw: Sample, outcome: Any) -> Callable[[], bool] | None:
