@@ -161,3 +161,13 @@ def test_modes_and_vectors_have_groups_too():
 def test_faults_are_named(options, words):
     with pytest.raises(sd.DataError, match=words):
         derived("gamma").fit([-1, 2, 3], **options)
+
+
+def test_a_group_sees_a_higher_limit_beyond_a_valley():
+    x = stats.skewnorm(3).rvs((50, 25), np.random.default_rng(0))[[0, 1, 2, 3]]
+    fits = derived("skew_normal").fit(x, axis=1)
+    edge = stats.halfnorm.logpdf(
+        x, low := x.min(1, keepdims=True), np.sqrt(((x - low) ** 2).mean(1, keepdims=True))
+    )
+    assert (higher := edge.sum(1) > fits.loglik).any()
+    assert list(fits.status == "local") == list(higher)

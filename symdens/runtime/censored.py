@@ -17,12 +17,13 @@ from .chunks import is_chunked, read, require_room
 from .data import as_column, sample_of
 from .errors import NoSolutionError, SymdensError
 from .estimate import Estimate, Runaway, roughness
-from .fit import TIE, fitted, no_maximum, report
+from .fit import TIE, fitted
 from .heights import Order
 from .inputs import CENSORING, COLUMNS, PLAIN, Columns, Options, columns, empty, split
 from .model import Model
 from .newton import Peak, climb
 from .observed import Observed
+from .outcome import no_maximum, report
 from .pins import settle
 from .profile import Profile, Top
 from .regions import Likelihood, Regions

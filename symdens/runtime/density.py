@@ -107,14 +107,18 @@ def _member(model: Model, *values: tuple[str, Any]) -> Distribution:
 
 
 def _support(model: Model, params: Values) -> Interval:
-    """With just the floats that it holds, although its ends may be no floats."""
+    """With every float that it holds. A closed end also holds the float that it comes to."""
     rough: Interval = FLOAT.call(model.support, params)
-    if rough.integer or not arguments(model.support):
+    plain = (each is end for each in params.values() for end in (rough.lo, rough.hi))
+    if rough.integer or sum(plain) >= sum(
+        isinstance(e, np.floating | np.ndarray) for e in (rough.lo, rough.hi)
+    ):
         return rough
     arithmetic, ends, brackets = precise(60), [rough.lo, rough.hi], list(rough.ends)
     exact = arithmetic.call(model.support, {n: arithmetic.number(v) for n, v in params.items()})
     for i, end in enumerate((exact.lo, exact.hi)):
-        if np.isfinite(nearest := rounded(end)):
+        wider = brackets[i] in "[]" and (ends[i] >= end if i else ends[i] <= end)
+        if np.isfinite(nearest := rounded(end)) and not wider:
             ends[i] = nearest
             brackets[i] = "[)"[i] if nearest > end else "(]"[i] if nearest < end else brackets[i]
     return Interval(ends[0], ends[1], "".join(brackets))

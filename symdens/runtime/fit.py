@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
-from math import isfinite, log, ulp
-from typing import Any
+from math import log
 
 import numpy as np
 
-from .arithmetic import FLOAT, Values
+from .arithmetic import Values
 from .careful import careful, runaway
 from .data import blame_a_datum, checked
 from .errors import NoSolutionError
 from .estimate import Estimate, Runaway
-from .heights import Ends
 from .interval import Interval
 from .model import Model
 from .newton import Peak
-from .observed import Observed
+from .outcome import no_maximum, report
 from .quick import quick
-from .result import Fit, ScalarDetails, standing
+from .result import Fit, ScalarDetails
 from .sample import Sample
 from .search import search
 from .spikes import spike
@@ -40,16 +37,18 @@ def fitted(model: Model, raw: Sample, known: Values) -> Fit:
     The caller silences NumPy.
     """
     reach = model.extent(known)
+    costly = raw.short or model.terms or raw.weights is not None or raw.is_checked
+    again = None if costly else lambda: fitted(model, replace(raw), known)
     # On the whole line only NaN and ±inf can be at fault, and a formula's sums would show them.
     unchecked = reach == _LINE and not (model.iterated or model.median)
     if unchecked and (found := quick(Surface(model, raw, known), None)):
-        return report(ScalarDetails(model, found, _AS_GIVEN, known, raw.size), None, raw)
+        return report(ScalarDetails(model, found, _AS_GIVEN, known, raw.size), None, raw, again)
     sample = checked(raw, reach, model.label, model.variable)
     units = _AS_GIVEN if model.log_prior else Units.choose(model, sample)  # a prior has its own
     try:
         units, found, higher = _best_anywhere(model, sample, known, units)
         if found:
-            return report(ScalarDetails(model, found, units, known, raw.size), higher, raw)
+            return report(ScalarDetails(model, found, units, known, raw.size), higher, raw, again)
         assert higher
         raise NoSolutionError(no_maximum(model, higher, units))
     except NoSolutionError:
@@ -84,28 +83,6 @@ def _best_anywhere(
                 heading = {n: units.inward(model[n], other.outward(model[n], v)) for n, v in ends}
                 higher = Runaway(endless.height - rise, heading, endless.stalled)
     return units, found, higher
-
-
-def no_maximum(model: Model, higher: Runaway, units: Units) -> str:
-    where = movement(model, higher, units)
-    if higher.stalled and model.reach and model.iterated:
-        return (
-            f"For these data, no maximum of the {model.name} {model.goal} was found: near {where} "
-            "it is unbounded, level, or cut off by an end of the support. If that end depends on "
-            "several unknowns, make it a parameter of its own."
-        )
-    reason = (
-        f"near {where} it is unbounded, level, or cut off by a condition on the parameters"
-        if higher.stalled
-        else f"it keeps rising as {where}"
-    )
-    advice = (
-        "Use a prior that falls to 0 there, or close that end of the parameter's domain"
-        if model.log_prior
-        else "Use more varied data, declare a parameter known, "
-        "or fit the family that this one tends to"
-    )
-    return f"The {model.name} {model.goal} has no maximum for these data: {reason}. {advice}."
 
 
 def _best(surface: Surface) -> tuple[Estimate | None, Runaway | None]:
@@ -174,60 +151,3 @@ def _pole(surface: Surface, found: Estimate) -> Runaway | None:
             ):
                 return Runaway(np.inf, {name: float(place)})
     return None
-
-
-def movement(model: Model, higher: Runaway, units: Units) -> str:
-    ends = {model[n].label: units.outward(model[n], end) for n, end in higher.heading.items()}
-    if higher.stalled:
-        return ", ".join(f"{name} = {end:.6g}" for name, end in ends.items())
-    moves = (f"{name} runs to {end:.15g}" for name, end in ends.items())
-    return " and ".join(moves).replace("to inf", "to infinity").replace("to -inf", "to −infinity")
-
-
-def report(details: ScalarDetails, higher: Runaway | None, raw: Sample) -> Fit:
-    model, found, units, known = details.model, details.found, details.units, details.known
-    params, size = {}, raw.size
-    for each in model.unknowns:
-        value = float(each.wrapped(units.outward(each, found.params[each.name])))
-        lost = value == 0 == each.domain.lo and found.params[each.name] and not each.periodic
-        if lost or not isfinite(value):
-            raise NoSolutionError(f"No float can hold {each.label}. Change the units of the data.")
-        params[each.label] = value
-    if model.reach:
-        params = _holding(model, params, known, raw)
-    where = higher and f"{'near' if higher.stalled else 'as'} {movement(model, higher, units)}"
-    status, note = standing(model, where or "", found.edges)
-    loglik = float(size * found.mean_loglik - details.jacobian(raw))
-    constants = {model[name].label: float(value) for name, value in known.items()}
-    data = Observed(raw, None if raw.short else _refit(details, raw, (*params.values(), loglik)))
-    return Fit(params, loglik, status, note, size, constants, details, data, raw.places.omitted)
-
-
-def _holding(model: Model, params: Values, known: Values, raw: Sample) -> Values:
-    """The estimate, moved in its last digits if rounding has left an extreme off the support."""
-
-    def holds(values: Values) -> bool:
-        named = {p.name: np.float64(values[p.label]) for p in model.unknowns}
-        support = FLOAT.call(model.support, known | named)
-        return bool(support.lo <= raw.min and support.hi >= raw.max)
-
-    if holds(params):
-        return params
-    placed = sorted(model[name].label for name in Ends.of(model, known).placed)
-    for k, signs in product(range(10), product((0, -1, 1), repeat=len(placed))):
-        moves = zip(placed, signs, strict=True)
-        moved = params | {n: params[n] + s * 2**k * ulp(params[n]) for n, s in moves}
-        if holds(moved) and all(p.domain.contains(moved[p.label]) for p in model.unknowns):
-            return moved
-    return params
-
-
-def _refit(details: ScalarDetails, raw: Sample, outcome: Any) -> Callable[[], bool] | None:
-    """A test that the data still give this outcome, if that is as cheap as a checksum."""
-
-    @np.errstate(all="ignore")
-    def unchanged() -> bool:
-        again = fitted(details.model, replace(raw), details.known)
-        return bool((*again.params.values(), again.loglik) == outcome)
-
-    return None if details.model.terms or raw.weights is not None or raw.is_checked else unchanged

@@ -57,14 +57,7 @@ def is_known(miss: Any, length: Any, rise: Any, gain: Any, rough: float = 1e-13)
 def climb(surface: Surface, starts: Any, pinned: Any = False) -> list[Peak]:
     """Ascend from each row of `starts`, holding the coordinates that are `pinned`."""
     ascents = Ascents(surface, starts, pinned)
-    rows = np.flatnonzero(ascents.value > -np.inf)
-    for iteration in range(ascents.patience.iterations):
-        if not len(rows):
-            break
-        rows = ascents.advance(rows)
-        if iteration >= LAGGARDS_AFTER:
-            rows = rows[ascents.value[rows] >= np.sort(ascents.value)[-2:][0]]
-    points = ascents.place(slice(None), ascents.u)[0]
+    points = ascents.run()
     fields = ascents.starts, points, ascents.value, ascents.converged.tolist(), ascents.pinned
     return [Peak(*row) for row in zip(*fields, strict=True)]
 
@@ -90,6 +83,18 @@ class Ascents:
         self.radius, self.streak = np.ones(len(self.u)), np.zeros(len(self.u))
         self.converged = np.zeros(len(self.u), bool)
         self.tops: tuple[Any, Any] | None = None  # the u and value of a maximum that each may meet
+
+    def run(self, enough: Any = None) -> Any:
+        """Go on until each has ended, or is high `enough`; return the unknowns there."""
+        rows = np.flatnonzero(self.value > -np.inf)
+        for iteration in range(self.patience.iterations):
+            rows = rows if enough is None else rows[self.value[rows] <= enough[rows]]
+            if not len(rows):
+                break
+            rows = self.advance(rows)
+            if iteration >= LAGGARDS_AFTER:
+                rows = rows[self.value[rows] >= np.sort(self.value)[-2:][0]]
+        return self.place(slice(None), self.u)[0]
 
     def _efolds(self, u: Any) -> Any:
         return np.where(self.linear, np.arcsinh(u := u.astype(float)), u)

@@ -34,6 +34,10 @@ class Surface:
         if model.log_prior:
             self.fixed["N"] = self.arithmetic.number(1.0 * sample.origin.size)
 
+    def rows(self, index: Any) -> Surface:
+        """That of some ascents, which differs only if each has its own data."""
+        return self
+
     def call(self, formula: Formula, values: Values) -> Any:
         return self.arithmetic.call(formula, values)
 

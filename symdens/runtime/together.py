@@ -11,24 +11,21 @@ import numpy as np
 
 from .arithmetic import FLOAT, Values
 from .audit import REACH, Audit, audited, refined
-from .blocks import BLOCK, in_blocks, taken
-from .compiled import height_terms
+from .blocks import BLOCK, in_blocks
+from .climbs import Search
 from .data import outside
 from .estimate import Runaway
-from .fit import TIE, movement, no_maximum
 from .groups import Grouping, Table
 from .model import Model
-from .newton import Ascents
+from .outcome import movement, no_maximum
 from .result import standing
 from .sample import SHORT
-from .search import CLIMBS, trials_for
 from .stack import Stack, Surfaces, laid_out
 from .units import Units
+from .valleys import higher
 from .wide import MOST, Wide
 
 BATCH = 2 * BLOCK  # observations
-ITERATIONS = 50
-TRIALS = 16  # for each unknown, if there are several
 
 
 def together(model: Model, known: Values, check: bool, groups: Grouping, table: Table) -> None:
@@ -107,21 +104,25 @@ def _enter(model: Model, known: Values, raw: Stack, members: Any, table: Table) 
     )
     table.n[members], point, sure = stack.size, Values(), np.ones(len(members), bool)
     status = np.full(len(members), standing(model)[0], "U10")
-    if model.iterated:
-        if any(np.ndim(end) for domain in surface.box for end in (domain.lo, domain.hi)):
-            return
-        search = _Search(surface)
-        point, sure = dict(zip(model.iterated, search.point.T, strict=True)), search.sure
-        for key in np.unique(search.heading[higher := sure & search.is_higher]):
-            name, box = model.iterated[abs(key) - 1], surface.box[abs(key) - 1]
-            runaway = Runaway(np.inf, {name: box.hi if key > 0 else box.lo})
-            rows, some = higher & (search.heading == key), search.value > -np.inf
-            where = f"as {movement(model, runaway, Units())}"
-            status[rows], table.note[members[rows & some]] = standing(model, where)
-            table.status[members[rows & ~some]] = "no_maximum"
-            table.note[members[rows & ~some]] = no_maximum(model, runaway, Units())
-        sure = sure & (search.value > -np.inf)
-    found = audited(surface, point, surface.averages(point), [*range(len(point))], [], model.median)
+    if any(np.ndim(end) for domain in surface.box for end in (domain.lo, domain.hi)):
+        return
+    if search := Search(surface) if model.iterated else None:
+        point = dict(zip(model.iterated, search.point.T, strict=True))  # views, which climbs change
+
+    def audit() -> Audit:
+        return audited(
+            surface, point, surface.averages(point), [*range(len(point))], [], model.median
+        )
+
+    found = audit()
+    if search:
+        rows, starts = higher(surface, found.estimate, search.sure & ~search.is_higher)
+        if len(rows):
+            rows, first = np.unique(rows, return_index=True)
+            search.climb([(rows, starts[first])])
+            found = audit()
+        _note_limits(search, status, members, table)
+        sure = search.sure & (search.value > -np.inf)
     _record(found, sure, surface, units, members, status, table)
     short = np.flatnonzero(sure & ~found.within() & found.within(REACH))
     step = min(MOST, max(BLOCK // 2 // stack.points.shape[1], 1))
@@ -133,6 +134,18 @@ def _enter(model: Model, known: Values, raw: Stack, members: Any, table: Table) 
         x = (Wide.of(raw.rows(rows).points) - own.shift[:, None]).scaled(-own.exponent[:, None])
         found = refined(part, part.sample.widened(x), {n: v[rows] for n, v in point.items()})
         _record(found, sure[rows], part, own, members[rows], status[rows], table)
+
+
+def _note_limits(search: Search, status: Any, members: Any, table: Table) -> None:
+    """Where the likelihood rises for ever, a maximum is local, or there is none."""
+    model, some = search.surface.model, search.value > -np.inf
+    for key in np.unique(search.heading[rises := search.sure & search.is_higher]):
+        name, box = model.iterated[abs(key) - 1], search.surface.box[abs(key) - 1]
+        runaway = Runaway(np.inf, {name: box.hi if key > 0 else box.lo})
+        rows, where = rises & (search.heading == key), f"as {movement(model, runaway, Units())}"
+        status[rows], table.note[members[rows & some]] = standing(model, where)
+        table.status[members[rows & ~some]] = "no_maximum"
+        table.note[members[rows & ~some]] = no_maximum(model, runaway, Units())
 
 
 def _record(
@@ -165,132 +178,3 @@ def _record(
         table.stderr[rows, places[j]] = errors[sure]
         for k, entry in enumerate(estimate.correlations[j]):
             table.correlations[rows, places[j], places[k]] = (entry + 0 * stack.size)[sure]
-
-
-class _Search:
-    """For each row: the highest maximum, and the highest ascent that is seen to have no end.
-
-    `heading` is the place, from 1, of the unknown that ran away, with the sign of its direction.
-    """
-
-    def __init__(self, surface: Surfaces) -> None:
-        count, size, self.surface = len(surface.sample.size), len(surface.box), surface
-        self.point, self.u = (np.full((count, size), np.nan, order="F") for _ in range(2))
-        self.heading = np.zeros(count, int)
-        self.value, self.beyond, self.lost = np.full((3, count), -np.inf)
-        self.mixed, rows = np.zeros(count, bool), np.arange(count)
-        trials = self._trials()
-        if surface.model.unique:
-            self._climb([(rows, trials[len(trials) // 2 if size == 1 else 0])])
-            rows = rows[~self.sure]
-        if not len(rows):
-            return
-        part, terms, trials = surface.rows(rows), height_terms(surface.model), trials[:, rows]
-        levels = np.array([part.level(each, terms) for each in trials])
-        around = np.pad(levels, ((1, 1), (0, 0)), constant_values=-np.inf)
-        hills = (levels >= around[:-2]) & (levels > around[2:]) & (size == 1)
-        best = np.take_along_axis(trials, np.lexsort((-levels, ~hills), 0)[:, :, None], 0)
-        # On a line each hill is climbed. Else the first starts are far apart in the ranking.
-        first = [0] if size == 1 else [0, len(best) // 8, len(best) // 3]
-        self._climb([(rows, best[0])])
-        self._climb([(rows, best[rank]) for rank in first[1:]])
-        wanted = np.maximum(hills.sum(0), CLIMBS * (self.mixed[rows] | ~self.sure[rows]))
-        others = (r for r in range(min(wanted.max(), len(best))) if r not in first)
-        self._climb([(rows[wanted > rank], best[rank][wanted > rank]) for rank in others])
-
-    @property
-    def is_higher(self) -> Any:
-        return self.beyond > self.value + TIE
-
-    @property
-    def sure(self) -> Any:
-        """Whether something was found, and no ascent that stayed in doubt went higher."""
-        top = np.fmax(self.value, self.beyond)
-        return (top > -np.inf) & (self.lost <= top + 1e-9)
-
-    def _trials(self) -> Any:
-        """By trial, row and unknown. A location is tried at each row's own observations."""
-        surface, model, x = self.surface, self.surface.model, self.surface.sample.points
-        pooled, rng = np.sort(x.ravel()[:: x.size // 500 + 1]), np.random.default_rng(0)
-        known = {name: np.median(value) for name, value in surface.known.items()}
-        axes = [
-            trials_for(model, model[n], d, pooled, known)
-            for n, d in zip(model.iterated, surface.box, strict=True)
-        ]
-        free = [
-            p.shifts and not (p.periodic or model.reach)
-            for p in map(model.__getitem__, model.iterated)
-        ]
-        count = (
-            TRIALS * len(axes) if axes[1:] else min(x.shape[1] if free[0] else len(axes[0]), 768)
-        )
-        trials = np.empty((count, len(x), len(axes)))
-        for j, axis in enumerate(axes):
-            levels = np.linspace(0, 1, count)
-            levels = np.append(0.5, rng.permutation(levels)[1:]) if axes[1:] else levels
-            values = np.sort(x) if free[j] else axis[None]
-            trials[:, :, j] = values[:, np.round(levels * (values.shape[1] - 1)).astype(int)].T
-        return trials
-
-    def _climb(self, turns: list[tuple[Any, Any]]) -> None:
-        """Each turn is some rows and a start for each. They go together, if there is room."""
-        count = max(4 * len(self.value) // max([1, *(len(rows) for rows, _ in turns)]), 1)
-        for some in (turns[i : i + count] for i in range(0, len(turns), count)):
-            rows, starts = (np.concatenate(each) for each in zip(*some, strict=True))
-            every = len(some) == 1 and len(rows) == len(self.value)
-            ascents = Ascents(self.surface if every else self.surface.rows(rows), starts, False)
-            if (self.value > -np.inf).any():
-                ascents.tops = taken(self.u, rows), self.value[rows]
-            going, heading = np.flatnonzero(ascents.value > -np.inf), np.zeros(len(rows), int)
-            for _ in range(ITERATIONS):
-                if not len(going):
-                    break
-                going = ascents.advance(going)
-                ascents.streak[:] = 0  # longer steps would leap past where a limit can be seen
-                heading[going] = _heading(ascents, going)
-                going = going[heading[going] == 0]
-            # What is left of the rise to an asymptote is the gain of one more step.
-            limit = ascents.value + np.abs(ascents.gradient).max(1)
-            points = ascents.place(slice(None), ascents.u)[0]
-            ends = (rows, ascents.u, points, ascents.value, ascents.converged, heading, limit)
-            cuts = np.cumsum([len(rows) for rows, _ in some])[:-1]
-            for turn in zip(*(np.split(each, cuts) for each in ends), strict=True):
-                self._note(*turn)
-
-    def _note(
-        self, rows: Any, u: Any, point: Any, value: Any, ended: Any, heading: Any, limit: Any
-    ) -> None:
-        before = np.fmax(self.value[rows], self.beyond[rows])
-        level = np.where(
-            heading != 0, self.beyond[rows] > -np.inf, abs(value - self.value[rows]) < 1e-9
-        )
-        self.mixed[rows] |= (before > -np.inf) & (value > -np.inf) & ~level
-        better = ended & (value > self.value[rows])
-        self.u[rows[better]], self.point[rows[better]] = u[better], point[better]
-        self.value[rows[better]] = value[better]
-        further = (heading != 0) & (limit > self.beyond[rows])
-        self.beyond[rows[further]], self.heading[rows[further]] = limit[further], heading[further]
-        lost = ~ended & (heading == 0)
-        self.lost[rows[lost]] = np.fmax(self.lost[rows], value)[lost]
-
-
-def _heading(ascents: Ascents, rows: Any) -> Any:
-    """Where an ascent nears its limit as 1/θ does, far out: Newton's step there is one e-fold.
-
-    No term that falls more slowly is left to turn it back.
-    """
-    heading, u = np.zeros(len(rows), int), taken(ascents.u, rows)
-    far = np.flatnonzero((np.abs(u) * ~ascents.linear).max(1) > 7)
-    if len(far):
-        curvature, axes = np.linalg.eigh(-ascents.hessian[rows[far]])
-        pull = (axes * ascents.gradient[rows[far], :, None]).sum(1)
-        step = (axes * (pull / curvature)[:, None, :]).sum(2) * np.sign(u[far])
-        j = (np.abs(u[far]) * ~ascents.linear).argmax(1)
-        side = np.sign(u[far, j]).astype(int)
-        ends = np.array([[d.lo_closed, d.hi_closed] for d in ascents.surface.box])
-        level = (curvature > 0).all(1) & ((pull**2 / curvature).sum(1) < 1e-2)
-        open_end = ~ends[j, (side + 1) // 2]
-        heading[far] = (
-            (j + 1) * side * (level & open_end & (abs(step[np.arange(len(j)), j] - 1) < 0.03))
-        )
-    return heading

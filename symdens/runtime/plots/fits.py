@@ -93,6 +93,8 @@ def _likelihood(fit: Fit, name: str | None = None, level: float = 0.95) -> list[
     model, units = details.model, details.units
     unknowns = model.unknowns if name is None else [one_of(model.unknowns, name)]
     profile, regular = details.profiler(fit._data, rough=True), details.calibrated()
+    if name is None:  # one that shares an end of the support with another has no profile
+        unknowns = [p for p in unknowns if p.name not in profile.entangled] or unknowns
     alone, scalloped = len(model.unknowns) == 1, any(p.domain.integer for p in model.unknowns)
 
     def panel(p: Parameter, ax: Any) -> None:
