@@ -43,7 +43,7 @@ def test_a_large_sample_gives_nearly_the_same_density():
 
 def write_maxent(writer: Writer, record: Maxent) -> dict[str, object]:
     """Write the functions, and return the model's fields other than those."""
-    problem, family, show = record.problem, record.family, writer.print
+    problem, family = record.problem, record.family
     features = [each.feature for each in problem.each]
     writer.symbols += record.solved.parameters if record.solved else ()
     terms = map(writer.lowering.term if isinstance(writer, ArrayWriter) else _smooth, features)
@@ -87,12 +87,10 @@ def write_maxent(writer: Writer, record: Maxent) -> dict[str, object]:
         writer.listed("breaks", "Where a feature has a kink, a jump or a pole.", places)
     if problem.landmarks:
         writer.listed("centres", "Where one may have a narrow peak.", problem.landmarks)
-    rows = []
-    for symbol, domain in declared.items():
-        spelling = [f"spelling={text(symbol.name)}"] * (show(symbol) != symbol.name)
-        bounds = writer.interval(hull(domain, family))
-        rows += listing("Parameter(", [text(show(symbol)), bounds, *spelling], "),", 8)
-    return fields | {"parameters": "\n".join(["(", *rows, "    )"]) if rows else "()"}
+    entries = {
+        symbol: [writer.interval(hull(domain, family))] for symbol, domain in declared.items()
+    }
+    return fields | {"parameters": writer.declare(entries)}
 
 
 def _smooth(e: Expr) -> Expr:

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..algebra.calculus import Nonzero
+from ..algebra.calculus import Event, Nonzero
 from ..algebra.forms import length
 from ..model.prior import Prior
 from ..model.space import domains
@@ -33,7 +33,7 @@ from . import parzen, theory
 from .arrays.functions import ArrayWriter, write_functions
 from .density import conditions, declared, write_density, write_hessian, write_prior
 from .estimator import write_estimator
-from .layout import WIDTH, docstring_text, listing, statement, text
+from .layout import WIDTH, docstring_text, statement, text
 from .maxent import INTERFACE, write_maxent
 from .posterior import write_posterior
 from .writer import Writer
@@ -146,7 +146,8 @@ def _docstring(record: Record, statistics: Statistics) -> str:
     def shown(left: object, right: sp.Expr, relation: str = "=") -> str:
         for each in reversed(statistics.within(right)):
             right = right.xreplace({each.symbol: each.meaning})
-        return f"{left} {relation} {right.replace(Nonzero, lambda u: u)}"
+        right = right.replace(Nonzero, lambda u: u).replace(Event, lambda _: sp.Symbol("event"))
+        return f"{left} {relation} {right}"
 
     def role(symbol: sp.Symbol) -> str:
         return f"{symbol}: {domains(family)[symbol]}{', known' * (symbol in record.known)}"
@@ -221,7 +222,7 @@ def _write_scalar(writer: Writer, record: Record) -> dict[str, object]:
 
 def _parameters(writer: Writer, record: Record) -> dict[str, object]:
     """The model's fields that list the parameters, and how they follow the data's units."""
-    family, printer = record.family, writer.print
+    family = record.family
     likelihood = record.prior.likelihood if record.prior else family
     moves = symmetry(likelihood, log_density(likelihood) if record.prior else record.log_density)
     powers = {symbol.name: power for symbol, power in moves.powers.items()}
@@ -229,19 +230,16 @@ def _parameters(writer: Writer, record: Record) -> dict[str, object]:
     if record.prior:
         periodic &= {u.name for u in record.unknowns if _repeats(record.prior, u)}
 
-    parameters = []
+    entries = {}
     for symbol in family.symbols.values():
         power = powers.get(symbol.name, 0)
         options = {
             f"power={power}": power != 0,
             "shifts=True": symbol.name in shifting,
             "periodic=True": symbol.name in periodic,
-            f"spelling={text(symbol.name)}": printer(symbol) != symbol.name,
         }
-        parts = [text(printer(symbol)), writer.interval(declared(record, symbol))]
-        parameters += listing("Parameter(", parts + [k for k, on in options.items() if on], "),", 8)
-    listed = "\n".join(["(", *parameters, "    )"])
-    return {"parameters": listed, "scalable": bool(moves.powers)}
+        entries[symbol] = [writer.interval(declared(record, symbol)), *filter(options.get, options)]
+    return {"parameters": writer.declare(entries), "scalable": bool(moves.powers)}
 
 
 def _stated(rule: sp.Expr) -> str:

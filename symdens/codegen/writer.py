@@ -18,7 +18,7 @@ from ..record.censoring import Censored
 from ..record.estimation import Record
 from ..record.inference import Inference
 from ..record.steps import N
-from .layout import listing, statement
+from .layout import listing, statement, text
 from .printer import Printer, plain
 from .sharing import Assignments, shared
 
@@ -83,6 +83,16 @@ class Writer:
         """A tuple of Python names; nothing if there are none."""
         items = [f'"{self.print(symbol)}"' for symbol in symbols]
         return f"({', '.join(items)}{',' * (len(items) == 1)})" if items else ""
+
+    def declare(self, entries: Mapping[Symbol, Sequence[str]], indent: int = 4) -> str:
+        """A tuple of `Parameter`s, from the arguments that follow each one's name."""
+        lines = []
+        for symbol, parts in entries.items():
+            spelling = [f"spelling={text(symbol.name)}"] * (self.print(symbol) != symbol.name)
+            lines += listing(
+                "Parameter(", [text(self.print(symbol)), *parts, *spelling], "),", indent + 4
+            )
+        return "\n".join(["(", *lines, " " * indent + ")"]) if lines else "()"
 
     def reads(self, e: Expr) -> set[Symbol]:
         """The symbols that the code of a formula needs."""

@@ -10,7 +10,7 @@ from hashlib import sha256
 from importlib import import_module
 from numbers import Real
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -19,8 +19,20 @@ from .errors import DataError
 from .interval import Interval
 
 
+class Spelled:
+    name: str
+    spelling: str
+
+    @property
+    def label(self) -> str:
+        return self.spelling or self.name
+
+
+Entry = TypeVar("Entry", bound=Spelled)
+
+
 @dataclass(frozen=True)
-class Parameter:
+class Parameter(Spelled):
     """A parameter, its domain, and how it follows the data when they become c·x + d.
 
     It is multiplied by c to the `power`, and moved by d if it `shifts`. `spelling` is its name in
@@ -33,10 +45,6 @@ class Parameter:
     shifts: bool = False
     periodic: bool = False
     spelling: str = ""
-
-    @property
-    def label(self) -> str:
-        return self.spelling or self.name
 
     def wrapped(self, value: Any) -> Any:
         """An angle, brought into its domain; any other value as it is."""
@@ -74,8 +82,31 @@ class Generated:
         return _from_module, (scope["__name__"],)
 
 
+class Parametric(Generated, Generic[Entry]):
+    """What the models of numbers and of arrays have in common."""
+
+    parameters: tuple[Entry, ...]
+    known: tuple[str, ...]
+    log_prior: Formula | None
+
+    @cached_property
+    def unknowns(self) -> tuple[Entry, ...]:
+        return tuple(each for each in self.parameters if each.name not in self.known)
+
+    @property
+    def goal(self) -> str:
+        return "posterior" if self.log_prior else "likelihood"
+
+    def __getitem__(self, name: str) -> Entry:
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Entry]:
+        return {each.name: each for each in self.parameters}
+
+
 @dataclass(frozen=True, eq=False)
-class Model(Generated):
+class Model(Parametric[Parameter]):
     """The formulas of one problem. Each is called with the values that it names."""
 
     name: str
@@ -116,10 +147,6 @@ class Model(Generated):
     scalable: bool = False  # the family is closed under x → c·x
     unique: bool = False  # a maximum that is found is shown to be the global one
 
-    @cached_property
-    def unknowns(self) -> tuple[Parameter, ...]:
-        return tuple(each for each in self.parameters if each.name not in self.known)
-
     def extent(self, known: Values) -> Interval:
         """Where data may lie, given the constants, for some value of the unknowns."""
         return FLOAT.call(self.reach or self.support, known) if self.known else self._extent  # type: ignore[no-any-return]
@@ -147,21 +174,10 @@ class Model(Generated):
         """What to call the density whose support is `reach`, which a prior may have narrowed."""
         return f"{self.name} prior predictive" if self.log_prior and self.reach else self.name
 
-    @property
-    def goal(self) -> str:
-        return "posterior" if self.log_prior else "likelihood"
-
     def ranges(self, arithmetic: Arithmetic, values: Values) -> dict[str, Interval]:
         """The range of each unknown, given the statistics and the constants."""
         limits = arithmetic.call(self.limits, values) if self.limits else {}
         return {each.name: limits.get(each.name, each.domain) for each in self.unknowns}
-
-    def __getitem__(self, name: str) -> Parameter:
-        return self._by_name[name]
-
-    @cached_property
-    def _by_name(self) -> dict[str, Parameter]:
-        return {each.name: each for each in self.parameters}
 
     def accept(self, given: Mapping[str, Any], names: tuple[str, ...] | None = None) -> Values:
         """Check the values of the named parameters, or the density's; key them by Python name."""

@@ -72,13 +72,10 @@ class ArrayWriter(Writer):
     def parameters(
         self, declared: Mapping[Symbol, Domain], indent: int, shifting: Iterable[Symbol] = ()
     ) -> str:
-        lines = []
-        for symbol, domain in declared.items():
-            parts = [text(self.print(symbol)), self.space(domain)]
-            parts += ["shifts=True"] * (symbol in shifting)
-            parts += [f"spelling={text(symbol.name)}"] * (self.print(symbol) != symbol.name)
-            lines += listing("Parameter(", parts, "),", indent + 4)
-        return "\n".join(["(", *lines, " " * indent + ")"])
+        entries = {
+            s: [self.space(d), *["shifts=True"] * (s in shifting)] for s, d in declared.items()
+        }
+        return self.declare(entries, indent)
 
 
 def write_functions(writer: ArrayWriter, record: Record) -> Fields:

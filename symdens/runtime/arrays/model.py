@@ -13,23 +13,19 @@ import numpy as np
 from ..arithmetic import FLOAT, Formula, Values
 from ..errors import DataError
 from ..inputs import PLAIN, Places, as_floats, columns, split
-from ..model import Generated
+from ..model import Parametric, Spelled
 from .rows import Rows
 from .space import Space
 
 
 @dataclass(frozen=True)
-class Parameter:
+class Parameter(Spelled):
     """It `shifts` if it moves with the data's origin. `spelling` is its name in the family."""
 
     name: str
     space: Space
     shifts: bool = False
     spelling: str = ""
-
-    @property
-    def label(self) -> str:
-        return self.spelling or self.name
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Conjugate:
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Generated):
+class Model(Parametric[Parameter]):
     """The formulas of one problem. Each is called with the values that it names."""
 
     name: str
@@ -74,20 +70,9 @@ class Model(Generated):
     conjugate: Conjugate | None = None
 
     @cached_property
-    def unknowns(self) -> tuple[Parameter, ...]:
-        return tuple(each for each in self.parameters if each.name not in self.known)
-
-    @cached_property
     def own(self) -> tuple[str, ...]:
         """The density's parameters."""
         return tuple(each.name for each in self.parameters if each.name not in self.hyper)
-
-    @property
-    def goal(self) -> str:
-        return "posterior" if self.log_prior else "likelihood"
-
-    def __getitem__(self, name: str) -> Parameter:
-        return next(each for each in self.parameters if each.name == name)
 
     def fixed(self, rows: Rows, values: Values) -> Values:
         """N, and the statistics that hold no unknown."""
