@@ -116,6 +116,13 @@ def test_a_wrong_line_refutes_its_step_and_can_end_the_verification():
         ),
         ("maxent", '"lambda_1": -1', '"lambda_1": 1', "fit", "lambda_1"),
         ("maxent", "return [x]", "return [1.000001*x]", "fit", "x at"),
+        (
+            "vectors, map",
+            "l_ + total(alpha_0),\n    },\n)",
+            "l_ + 1.000001*total(alpha_0)},)",
+            "domains",
+            "holds",
+        ),
         ("vectors, map", "total=1)", "total=1.000001)", "domains", "the sum"),
         ("vectors, posterior", "Interval(l_ - 1,", "Interval(l_ + 1,", "domains", "an end"),
         ("vectors, maxent", ", definite=True", "", "domains", "the domain of Sigma"),
@@ -147,3 +154,10 @@ def test_a_mean_that_a_mutant_leaves_as_it_is_is_not_counted():
         assert (
             BENCHMARK["differ"](*(BENCHMARK["averaged"](d, e) for e in (right, wrong))) == changes
         )
+
+
+def test_a_form_that_cannot_be_drawn_from_does_not_pass():
+    d = derived("vectors, posterior")
+    wrong = copied(d, source=d.source.replace("level=lambda q: (", "level=lambda q: -("))
+    with pytest.raises(sd.NoSolutionError, match="mass"):
+        wrong._verifier(0).checks()["fit"]()

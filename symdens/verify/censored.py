@@ -24,8 +24,7 @@ from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import NoSolutionError
 from . import claims
 from .cases import NO_MAXIMUM, Trial, floats, sampled
-from .code import covariance
-from .lines import Reader
+from .code import conditions, covariance
 from .mass import masses
 from .notation import EstimateReader
 from .point import PointVerifier
@@ -110,9 +109,12 @@ class CensoredVerifier(Verifier):
             return super().claim(claim)
         return _marked(self._steps.judge(claim))
 
-    def reader(self) -> Reader:
+    def reader(self) -> EstimateReader:
         judge = Judge(self.record, self.oracle, self.trials)
         return EstimateReader(self.record, judge, lambda: self._steps.judge)
+
+    def domains(self) -> Verdict:
+        return weakest([super().domains(), conditions(self.reader().judge, self.module)])
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         fits = {"fit": lambda: self._fit(False), "regions": lambda: self._fit(True)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -16,10 +17,12 @@ from ..model.domain import Domain
 from ..model.space import Member, kinks, members
 from ..record.estimation import Estimation, Record
 from ..record.inference import Inference
+from ..record.steps import N
 from ..record.verdicts import Counterexample, Reference, Verdict, weakest
 from ..runtime import Fit, Interval, NoSolutionError
 from ..runtime.arithmetic import FLOAT
 from .cases import NO_SAMPLE, Case, Trial, floats, scattered
+from .judging import Judging
 from .oracle import DIGITS, Oracle
 
 FUNCTIONS = ("logpdf", "loglik", "score", "fit")
@@ -119,6 +122,27 @@ def ranges(record: Record, module: ModuleType, seed: int) -> Verdict:
     return weakest(
         [*verdicts, *(_units(record, model, seed) if hasattr(model, "scalable") else ())]
     )
+
+
+def conditions(judge: Judging, module: ModuleType) -> Verdict:
+    """The code takes its formulas to hold just where the derivation does, also beside the edge."""
+    record, oracle, model = judge.record, judge.oracle, module.MODEL
+    assert isinstance(record, Estimation)
+    summaries = sorted({N, *(each.symbol for each in record.statistics)}, key=str)
+    names = {each.label: each.name for each in model.parameters}
+    names |= {label: name for name, label in getattr(model, "sizes", {}).items()}
+    for data, params in judge.points[:2] if record.needs else ():
+        with suppress(Undefined):
+            start = params | {s: judge.value(s, data, params) for s in summaries}
+            for point in (start, *oracle.beside(record.needs, start, summaries)):
+                values = {
+                    names.get(s.name, s.name): np.array(v, float)[()] for s, v in point.items()
+                }
+                got = all(np.all(FLOAT.call(each, values)) for each in model.conditions.values())
+                if got != (want := all(oracle(need, point) > 0 for need in record.needs)):
+                    why = "That is whether the estimate's formula holds."
+                    return oracle.refuted((), point, str(got), str(want), why)
+    return Verdict("checked")
 
 
 def _units(record: Record, model: Any, seed: int) -> Iterator[Verdict]:

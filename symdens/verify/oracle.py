@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import product
 from random import Random
@@ -176,6 +176,18 @@ class Oracle:
     def size(self, value: Any) -> Any:
         """The scale of a step in a parameter."""
         return abs(value) if abs(value) > 1e-12 else self.c.one
+
+    def beside(
+        self, needs: Iterable[Expr], start: Values, by: Iterable[Symbol]
+    ) -> Iterator[Values]:
+        """Points just on each side of where a need is 0, with one number moved at a time."""
+        for need, s in product(needs, by):
+            if need.has(s) and s.is_commutative:
+                try:
+                    edge = self.c.findroot(lambda v, e=need, s=s: self(e, start | {s: v}), start[s])
+                except (Undefined, ValueError, ZeroDivisionError):
+                    continue
+                yield from (start | {s: edge + h * max(abs(edge), 1)} for h in (1e-9, -1e-9))
 
     def slope(self, data: Data, params: Values, by: Symbol) -> Any:
         h = self.size(params[by]) * self.c.mpf(10) ** -28

@@ -9,7 +9,6 @@ from ..record.estimation import Estimation
 from ..record.verdicts import Reference, Verdict, weakest
 from . import code
 from .cases import Case, Trial, solved
-from .lines import Reader
 from .notation import EstimateReader
 from .steps import Judge
 from .whole import Verifier
@@ -37,9 +36,12 @@ class PointVerifier(Verifier):
             for case in self._solved[0]
         ]
 
-    def reader(self) -> Reader:
+    def reader(self) -> EstimateReader:
         judge = Judge(self.record, self.oracle, self.trials)
         return EstimateReader(self.record, judge, lambda: self.judge)
+
+    def domains(self) -> Verdict:
+        return weakest([super().domains(), code.conditions(self.reader().judge, self.module)])
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         return super().checks() | {"fit": self._fit, "recovery": lambda: self.recovery(self.module)}

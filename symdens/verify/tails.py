@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from ..algebra.evaluate import Undefined
+from ..model.arrays.space import domain_of
 from ..model.domain import Domain
 from ..model.space import domains, hull
 from ..record.inference import Inference
@@ -24,7 +25,6 @@ from ..record.verdicts import Verdict
 from .oracle import Oracle, Values
 
 ORDERS = {"mean": 1, "variance": 2}
-BESIDE = 1e-9  # how near the edge of a condition is approached
 _UNTESTED = Verdict("checked", "The edge of its condition is not tested.")
 Ray = tuple[Any, Any, int]  # start + t·direction, about which the volume grows as this power of t
 
@@ -43,7 +43,7 @@ def condition(
     stated = stated.union(*(each.free_symbols for each in (*ranges.values(), law[2])))
     start = {s: value(s) for s in stated | {*record.family.sizes.values()}}
     points = []
-    for point in _probes(oracle, start, ranges, claim.needs):
+    for point in chain(oracle.beside(claim.needs, start, ranges), _probes(oracle, start, ranges)):
         with suppress(Undefined):
             valid = all(oracle.holds(point[s], each, False, point) for s, each in ranges.items())
             if valid and all(oracle(need, point) > 0 for need in record.needs):
@@ -65,34 +65,24 @@ def condition(
 
 
 def _law(record: Inference, claim: Quantity) -> tuple[Symbol, Expr, Domain] | None:
-    """The variable of a moment, its log-density and its range."""
+    """The variable of a moment, its log-density and its range.
+
+    A truncated posterior has none here: its formulas may need more than its moments do.
+    """
     family, closed, v = record.family, record.closed, claim.unknown
-    if v is None:
-        v, domain, log_p = family.variable, family.support, closed and closed.predictive
-        name = "predictive.density"
-    else:
-        domain, log_p = domains(family)[v], closed and closed.marginals.get(v)
-        name = record.label(Quantity("posterior.density", claim.value, v))
-    if log_p is None and name in record.quantities:
-        log_p = sp.log(record.quantities[name].value)
+    log_p = closed and (closed.predictive if v is None else closed.marginals.get(v))
+    domain = domain_of(family, v := family.variable if v is None else v)
     if log_p is None or len(domain.shape) > 1 + domain.definite:
         return None
     return v, log_p, record.limits.get(v) or hull(domain, family, record.known)
 
 
-def _probes(
-    oracle: Oracle, start: Values, ranges: dict[Symbol, Domain], needs: tuple[Expr, ...]
-) -> Iterator[Values]:
-    """Each number in turn on both sides of an edge, near the end of its range, and larger."""
-    c = oracle.c
+def _probes(oracle: Oracle, start: Values, ranges: dict[Symbol, Domain]) -> Iterator[Values]:
+    """Each number in turn near the end of its range, and larger."""
     for s, domain in ranges.items():
-        values = [10 * start[s]]
-        values += [oracle(domain.lo, start) + c.one / 8] if domain.lo != -sp.oo else []
-        for need in (each for each in needs if each.has(s)):
-            with suppress(Undefined, ValueError, ZeroDivisionError):
-                edge = c.findroot(lambda v, e=need, s=s: oracle(e, start | {s: v}), start[s])
-                values += [edge + side * BESIDE * oracle.size(edge) for side in (1, -1)]
-        yield from (start | {s: each} for each in values)
+        yield start | {s: 10 * start[s]}
+        if domain.lo != -sp.oo:
+            yield start | {s: oracle(domain.lo, start) + oracle.c.one / 8}
 
 
 class _Tails:
@@ -107,7 +97,7 @@ class _Tails:
             found = [self._along(ray, point, order) for ray in self._rays(point)]
         except Undefined:
             return None
-        return False if False in found else None if None in found else True
+        return False if False in found else None if None in found or not found else True
 
     def _rays(self, point: Values) -> Iterator[Ray]:
         domain = self.domain
@@ -133,6 +123,4 @@ class _Tails:
             level = self.oracle(self.log_p, point | {self.v: start + direction * t})
             levels.append((c.log(t), level + (order + 1 + power) * c.log(t)))
         near, far = ((b - a) / (t - s) for (s, a), (t, b) in pairwise(levels))
-        if abs(far - near) < abs(far) / 20 or far < 2 * near < -1:
-            return bool(far < 0)
-        return None
+        return bool(far < 0) if abs(far - near) < abs(far) / 20 else None

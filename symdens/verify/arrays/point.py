@@ -13,11 +13,11 @@ import numpy as np
 
 from ...model.arrays.space import Member, as_given, describe
 from ...record.estimation import Estimation
-from ...record.verdicts import Reference, Verdict
+from ...record.verdicts import Reference, Verdict, weakest
 from .. import simulation
 from ..cases import NO_MAXIMUM
 from ..claims import ENOUGH, consequence, read_estimate
-from ..lines import Reader
+from ..code import conditions
 from ..notation import EstimateReader
 from .cases import Case, draws, given, members, scattered, solve, solved
 from .oracle import ArrayOracle
@@ -71,9 +71,12 @@ class PointVerifier(ArrayVerifier):
             loglik=float(oracle.plain.height(case.data, case.estimate)),
         )
 
-    def reader(self) -> Reader:
+    def reader(self) -> EstimateReader:
         judge = Judge(self.record, self.oracle, self.trials)
         return EstimateReader(self.record, judge, lambda: self.judge)
+
+    def domains(self) -> Verdict:
+        return weakest([super().domains(), conditions(self.reader().judge, self.module)])
 
     def checks(self) -> dict[str, Callable[[], Verdict]]:
         return super().checks() | {"fit": self._fit, "recovery": self._recovery}

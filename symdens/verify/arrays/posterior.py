@@ -197,8 +197,16 @@ class PosteriorVerifier(ArrayVerifier):
                 exact = value, 1e-10 * max(abs(value), 1)
                 verdicts.append(within(what, member, _value(posterior, what, at), exact))
             for unknown, law in self._laws(truth, posterior):
+                if self._has_form(unknown):
+                    law.rvs(1, 0)  # a form that fails would else pass for one with no moments
                 verdicts += _moments(truth, unknown, law)
         return decided(verdicts)
+
+    def _has_form(self, unknown: Symbol | None) -> bool:
+        """Whether the code has a way to draw from that marginal, or else from the predictive."""
+        model, formulas = self.module.MODEL, self.module.MODEL.conjugate
+        own = (formulas.marginals[p.name] for p in model.parameters if p.label == str(unknown))
+        return (formulas.predictive if unknown is None else next(own)) in formulas.shapes
 
     def _laws(self, truth: Truth, posterior: Any) -> Iterator[tuple[Symbol | None, Any]]:
         yield from ((u, posterior.marginal(u.name)) for u in truth.closed.marginals)
