@@ -58,6 +58,7 @@ def test_every_line_and_result_is_tested(method):
         (partial(derived, "parzen"), "Slope(AMISE"),
         (partial(derived, "vectors, map"), "lambda"),
         (partial(sd.derive_ml, "gamma", censored=True), "X > x"),
+        (partial(sd.derive_ml, "generalised_pareto"), "log1p_over(s,"),
     ],
 )
 def test_each_error_in_a_line_that_holds_of_any_family_is_refuted(make, part):
@@ -156,8 +157,14 @@ def test_a_mean_that_a_mutant_leaves_as_it_is_is_not_counted():
         )
 
 
-def test_a_form_that_cannot_be_drawn_from_does_not_pass():
-    d = derived("vectors, posterior")
-    wrong = copied(d, source=d.source.replace("level=lambda q: (", "level=lambda q: -("))
-    with pytest.raises(sd.NoSolutionError, match="mass"):
-        wrong._verifier(0).checks()["fit"]()
+@pytest.mark.parametrize(
+    ("method", "right", "wrong", "check"),
+    [
+        ("vectors, posterior", "level=lambda q: (", "level=lambda q: -(", "fit"),
+        ("theory", "log(lambda_) - lambda_*x", "log(lambda_)", "bias"),
+    ],
+)
+def test_a_function_that_wrongly_refuses_does_not_pass(method, right, wrong, check):
+    d = derived(method)
+    with pytest.raises(sd.SymdensError):
+        copied(d, source=d.source.replace(right, wrong))._verifier(0).checks()[check]()

@@ -7,7 +7,7 @@ known, each side of it is a number.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -33,6 +33,11 @@ class Instance(NamedTuple):
 def instances(record: Record, line: Line) -> Iterator[Instance]:
     if record.method in _CASES:
         yield from _CASES[record.method](record, line)
+    own = {record.family.variable, *record.family.names.values()}
+    letters = [each for each in line.left.args if each.is_Symbol and each not in own]
+    if letters and line.left.is_Function and line.left.func != sp.log:  # it defines that function
+        at = {each: Rational(1, 3 + i) for i, each in enumerate(letters)}
+        yield Instance(str(at), line.left.xreplace(at), line.right.xreplace(at))
 
 
 def _given(e: Expr, operator: str, meaning: Callable[[Expr], Expr]) -> Expr:
@@ -45,26 +50,39 @@ def _over(e: Expr, total: Callable[[str, Expr], Expr]) -> Expr:
     return e.xreplace({each: total(each.args[0].name, each.args[1]) for each in e.atoms(Over)})
 
 
-def _bias(record: Record, line: Line) -> Iterator[Instance]:
-    """The estimates are functions of the outcomes' shares, so the delta method gives the bias."""
-    if not line.right.has(Sub):
-        return
+@cache
+def _outcomes() -> tuple[list[Symbol], list[Expr], dict[Symbol, Expr], sp.Matrix, Expr]:
+    """Two unknowns, the chances, a member, N times the covariance, and the first one's bias.
+
+    The estimates are functions of the outcomes' shares, so the delta method gives the last two.
+    """
     a, b, f, g = sp.symbols("a b f g", positive=True, cls=sp.Dummy)
-    unknowns, shares = (a, b), (f, g)
     chances, at = [a**2 * b, b**3, 1 - a**2 * b - b**3], {a: Rational(2, 3), b: sp.S.Half}
     estimates = sp.Matrix([sp.sqrt(f) / sp.root(g, 6), sp.root(g, 3)])
     p = sp.Matrix(chances[:2]).xreplace(at)
-    spread, there = sp.diag(*p) - p * p.T, dict(zip(shares, p, strict=True))
-    slopes = estimates.jacobian(shares).xreplace(there)
-    bound = slopes * spread * slopes.T
-    bias = (sp.hessian(estimates[0], shares).xreplace(there) * spread).trace() / (2 * N)
+    spread, there = sp.diag(*p) - p * p.T, {f: p[0], g: p[1]}
+    slopes = estimates.jacobian([f, g]).xreplace(there)
+    bias = (sp.hessian(estimates[0], [f, g]).xreplace(there) * spread).trace() / (2 * N)
+    return [a, b], chances, at, slopes * spread * slopes.T, bias
+
+
+@cache
+def _slope(chance: Expr, *by: Symbol) -> Expr:
+    return sp.log(chance).diff(*by).xreplace(_outcomes()[2])
+
+
+def _bias(record: Record, line: Line) -> Iterator[Instance]:
+    """Each letter that is a subscript runs over the unknowns."""
+    if not line.right.has(Sub):
+        return
+    unknowns, chances, at, bound, bias = _outcomes()
     first, subs = record.unknowns[0], line.right.atoms(Sub)
     letters = sorted({i for each in subs for i in each.args[1:]} - {first}, key=str)
 
     def term(places: dict[Symbol, int]) -> Expr:
         def derivatives(e: Expr, chance: Expr) -> Expr:
             by = {s: [unknowns[places[i]] for i in s.args[1:]] for s in e.atoms(Sub)}
-            return e.xreplace({s: sp.log(chance).diff(*each) for s, each in by.items()})
+            return e.xreplace({s: _slope(chance, *each) for s, each in by.items()})
 
         e = _given(line.right, "E", lambda t: sp.Add(*(c * derivatives(t, c) for c in chances)))
         e = e.xreplace(at)
@@ -73,7 +91,7 @@ def _bias(record: Record, line: Line) -> Iterator[Instance]:
     choices = product(range(2), repeat=len(letters))
     right = sp.Add(*(term({first: 0, **dict(zip(letters, each, strict=True))}) for each in choices))
     left = _given(line.left, "E", lambda t: t.xreplace({Hat(first): first + bias}))
-    sides = (e.xreplace({first: at[a], N: 7}) for e in (left, right))
+    sides = (e.xreplace({first: at[unknowns[0]], N: 7}) for e in (left, right))
     yield Instance("three outcomes with the chances a²b, b³ and the rest", *sides)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
 from math import nan
@@ -19,10 +20,11 @@ from ..model.vocabulary import named
 from ..record.steps import Asymptotic, Claim, N
 from ..record.theory import Key, Theory
 from ..record.verdicts import Reference, Verdict, weakest
-from ..runtime import ModelError, SymdensError
+from ..runtime import ModelError, NoSolutionError, SymdensError
 from . import replicates
 from .cases import floats, rounded_member, scattered
 from .claims import REDUCED, no_result
+from .code import near
 from .cumulants import Cumulants
 from .lines import Reader
 from .notation import TheoryReader
@@ -141,6 +143,7 @@ class TheoryVerifier(Checker):
                 value = got[key[1][0].name] if isinstance(got, dict) else got[places]
                 verdicts.append(self._against(truth, key, value, NUMERICAL))
             verdicts += self._few(truth) if kind == "exact_bias" else []
+            verdicts += self._corrected(truth.member, kind) if kind.endswith("bias") else []
             if (verdict := weakest(verdicts)).status != "undecided":
                 break
         return verdict
@@ -158,6 +161,21 @@ class TheoryVerifier(Checker):
                     if found and not abs(got[name] - found[0]) <= NUMERICAL * found[2]:
                         at = truth.member | {N: n}
                         yield truth.oracle.refuted((), at, got[name], found[0])
+
+    def _corrected(self, member: Member, kind: str) -> Iterator[Verdict]:
+        """`corrected` takes from a fit the term in 1/N, or else the exact bias."""
+        record = self.record
+        first = "exact_bias" if "bias" in record.absent else "bias"
+        if kind != first or len(self._keys(kind)) < len(record.unknowns):
+            return
+        known = floats({symbol: member[symbol] for symbol in record.known})
+        with suppress(NoSolutionError):
+            fit = self.estimator.fit(self.estimator.rvs(200, self.seed, **floats(member)), **known)
+            if fit.status != "boundary":
+                bias = getattr(self.module, kind)(fit.n, **fit.params, **known)
+                for name, got in self.module.corrected(fit).items():
+                    want = fit.params[name] - bias[name]
+                    yield near(f"the corrected {name}", member, got, want, 1e-12)
 
     def _keys(self, kind: str) -> list[Key]:
         keys = self.record.keys.values()
