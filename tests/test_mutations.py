@@ -9,6 +9,7 @@ import pytest
 from sympy import Rational
 
 import symdens as sd
+from symdens.record.steps import Partition
 from symdens.verify.tails import condition
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "mutations.py"))
@@ -168,3 +169,18 @@ def test_a_function_that_wrongly_refuses_does_not_pass(method, right, wrong, che
     d = derived(method)
     with pytest.raises(sd.SymdensError):
         copied(d, source=d.source.replace(right, wrong))._verifier(0).checks()[check]()
+
+
+def test_an_infinite_value_agrees_with_no_other():
+    oracle = derived("map")._verifier(0).oracle
+    assert not oracle.agree(oracle.c.inf, 1) and not oracle.agree(1, oracle.c.inf)
+
+
+def test_a_term_whose_multiplier_is_zero_at_the_solution_is_tested():
+    d = sd.derive_maxent("real", {"x": 0, "x^2": 1})
+    verifier, zero = d._verifier(0), d.record.unknowns[1]
+    ((step, claim),) = ((s, c) for s in d.steps for c in s.claims if isinstance(c, Partition))
+    assert verifier.claim(replace(claim, log_mass=claim.log_mass + zero**2)).status == "refuted"
+    for line, side in ((step.lines[0], "right"), (step.lines[-1], "left")):
+        wrong = replace(line, **{side: getattr(line, side) + zero**2})
+        assert verifier.reader().judge_line(step, wrong).status == "refuted"

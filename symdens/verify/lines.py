@@ -16,6 +16,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from .. import families
+from ..algebra.arrays.nodes import Array, Facts, is_array, shape_of
 from ..algebra.evaluate import NotReal, Undefined
 from ..model.domain import Domain
 from ..record.estimation import Record
@@ -58,6 +59,12 @@ def plain(e: Expr, symbols: Iterable[Symbol]) -> Expr:
     if e.has(*NOTATION) or not e.free_symbols <= set(symbols):
         raise Unread
     return e
+
+
+def placeholder(over: Over) -> Symbol:
+    """A symbol of the shape of a sum or an integral."""
+    name, term = f"#{over}", over.args[1]
+    return Array(name, Facts(shape_of(term))) if is_array(term) else Symbol(name, real=True)
 
 
 def integrated(e: Expr, density: Expr, mean: Callable[[Expr], Any]) -> Expr:

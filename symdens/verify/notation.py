@@ -39,10 +39,23 @@ from ..record.steps import (
 from ..record.theory import Theory
 from ..record.verdicts import Verdict
 from .judging import Judging
-from .lines import Meanings, Place, Reader, Result, claims_of, compared, density_of, given, plain
+from .lines import (
+    Meanings,
+    Place,
+    Reader,
+    Result,
+    claims_of,
+    compared,
+    density_of,
+    given,
+    placeholder,
+    plain,
+)
 from .oracle import Data, Values
 
 SAMPLE, LOGLIK, LAGRANGIAN = Symbol("X"), Symbol("ℓ"), Symbol("L")
+LEAST, MOST = sp.Dummy("least", real=True), sp.Dummy("most", real=True)
+_NEAR = sp.Rational(63, 64)
 _TOTALS: dict[str, Callable[[list[Any]], Any]] = {
     "sum": sum,
     "product": prod,
@@ -64,9 +77,11 @@ class SampleReader(Reader):
         x, named = self.record.family.variable, (each.symbol for each in self.record.statistics)
         symbols = {x, N, *params, *named, *self._updates}
         totals = {x: data[0]}
+        totals |= {LEAST: min(data), MOST: max(data)} if e.has(LEAST, MOST) else {}
         for over in e.atoms(Over):
             if total := _TOTALS.get(over.args[0].name):
-                term, e = plain(over.args[1], symbols), e.xreplace({over: (name := sp.Dummy())})
+                term, name = plain(over.args[1], symbols), placeholder(over)
+                e = e.xreplace({over: name})
                 totals[name] = total([self.judge.value(term, data, params | {x: v}) for v in data])
         return self.judge.value(plain(e, {*symbols, *totals}), data, params | totals)
 
@@ -131,17 +146,13 @@ class SampleReader(Reader):
         record, support = self.record, self.record.family.support
         if record.family.has_arrays:
             return None
-        x = record.family.variable
-        ends = {each.kind: each.symbol for each in record.statistics if each.term == x}
-        extremes = [ends[kind] for kind in ("min", "max") if kind in ends]
-        right = [rule.at(extreme) for rule in support.rules for extreme in extremes]
-        right += [ends["min"] - support.lo] if "min" in ends and support.lo.free_symbols else []
-        right += [support.hi - ends["max"]] if "max" in ends and support.hi.free_symbols else []
+        right = [rule.at(extreme) for rule in support.rules for extreme in (LEAST, MOST)]
+        right += [LEAST - support.lo] if support.lo.free_symbols else []
+        right += [support.hi - MOST] if support.hi.free_symbols else []
+        extremes = [each.symbol for each in record.statistics if each.kind in ("min", "max")]
         for symbol in (s for s, value in self._updates.items() if value.has(*extremes)):
             gaps = (side * (u - symbol) for u in record.unknowns for side in (1, -1))
             right += [e for e in gaps if e == gap and self._holds(e)]
-        if gap in right:
-            return Verdict("checked")
         verdicts = [v for e in right if (v := compared(self.places(), gap, e)) is not None]
         return max(verdicts, key=bool, default=None)
 
@@ -183,7 +194,7 @@ class EstimateReader(SampleReader):
         free = set(record.unknowns) - set(record.direct)
         scores = {each.unknown: each.mean for each in claims_of(Score, *record.steps)}
         lines = (each for step in record.steps for each in step.lines if each.left == LAGRANGIAN)
-        shown = [each.right.xreplace(dict.fromkeys(self._throughout, 1)) for each in lines]
+        shown = [each.right.xreplace(dict.fromkeys(self._throughout, sp.S.One)) for each in lines]
         for case in self._solved().cases if self._solved else ():
             if free <= set(getattr(case, "smooth", free)):
                 data, at = case.data, dict(case.estimate)
@@ -265,9 +276,16 @@ class PosteriorReader(SampleReader):
             subject, *names = key.replace("|", ".").split(".")
             alone = family.variable if subject == "predictive" else record.unknowns[0]
             v, *held = [family.symbols[name] for name in names] or [alone]
-            if not named.truncated:
-                density = density_of(named, v, domain_of(family, v))
-                yield key, density, shown.get(given("p", v, *held, SAMPLE))
+            density, own = (
+                density_of(named, v, domain_of(family, v)),
+                shown.get(given("p", v, *held, SAMPLE)),
+            )
+            if named.truncated and own is not None:  # then it differs by a constant factor
+                density, own = (
+                    e / e.xreplace({v: v + 1 if v.is_integer else v * _NEAR})
+                    for e in (density, own)
+                )
+            yield key, density, own
 
 
 class TheoryReader(SampleReader):

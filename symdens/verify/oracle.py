@@ -82,7 +82,7 @@ class Oracle:
         """Whether two values share 30 digits, or differ by less than that share of `size`."""
         if isinstance(a, str):
             return False
-        return bool(largest(a - b) <= AGREEMENT * max(largest(a), largest(b), size))
+        return bool(largest(a - b) <= AGREEMENT * max(largest(a), largest(b), size) < self.c.inf)
 
     def refuted(
         self, data: Data, constants: Mapping[Symbol, Any], claimed: Any, actual: Any, why: str = ""

@@ -9,6 +9,7 @@ from time import monotonic
 from types import ModuleType
 from typing import Any
 
+from ..algebra.evaluate import Undefined
 from ..algebra.limit import attempt
 from ..model.space import members
 from ..record.estimation import Estimation, Record
@@ -105,6 +106,8 @@ class Checker(ABC):
                 verdicts[key] = attempt(work, left, late) if left > 0 else late
             except SymdensError as error:
                 verdicts[key] = Verdict("undecided", str(error))
+            except Undefined:
+                verdicts[key] = Verdict("undecided", "A formula has no value at a test point.")
             if fail_fast and not verdicts[key].ok:
                 break
         return Verification(dict(sorted(steps.items())), others, shown)

@@ -15,9 +15,7 @@ from sympy import Expr
 from ...algebra.arrays.evaluate import evaluator
 from ...algebra.arrays.nodes import is_array, scalars, shape_of
 from ...model.arrays import space
-from ...model.arrays.statistics import statistic_symbol
 from ...model.arrays.validate import SETTLED, integral
-from ...model.space import signs_of
 from ...record.entropy import Maxent
 from ...record.steps import Claim, Maximum, Meets, Over, Variation
 from ...record.verdicts import Reference, Verdict, weakest
@@ -26,7 +24,7 @@ from ...runtime.arithmetic import FLOAT
 from ...runtime.arrays.linear import Outer
 from ..claims import require_shape
 from ..judging import Judging
-from ..lines import Place, Reader, Unread, plain
+from ..lines import Place, Reader, Unread, placeholder, plain
 from ..maxent.claims import read
 from ..maxent.lines import MaxentReader
 from ..maxent.steps import variation
@@ -89,11 +87,11 @@ class Trial:
 
         def value(e: Expr) -> Any:
             point = dict(at)
-            for i, over in enumerate(e.atoms(Over)):
+            for over in e.atoms(Over):
                 mean, error = self.mean(term := plain(over.args[1], at), family.density)
                 if not error < SETTLED * max(np.abs(mean).max(), 1):
                     raise Unread
-                name = statistic_symbol(f"#{i}", "mean", term, signs_of(family))
+                name = placeholder(over)
                 point[name] = oracle.number(mean if is_array(term) else mean.item())
                 e = e.xreplace({over: name})
                 errors.append(error)

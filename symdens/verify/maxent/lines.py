@@ -62,7 +62,9 @@ class MaxentReader(Reader):
         self._places, problem = places, record.problem
         # For each multiplier, something of its shape that is not 0.
         self._steps = {problem.first: sp.S.One}
-        self._steps |= {c.multiplier: c.mean if is_array(c.mean) else 1 for c in problem.each}
+        self._steps |= {
+            c.multiplier: c.mean if is_array(c.mean) else sp.S.One for c in problem.each
+        }
 
     def places(self) -> Iterable[Place]:
         return self._places()
@@ -86,16 +88,24 @@ class MaxentReader(Reader):
 
     def line(self, step: Step, line: Line) -> Verdict | None:
         p, meanings = given("p", self.record.family.variable), self.meanings(step)
-        if claims_of(Partition, step) or not line.right.has(*self._steps):
-            return super().line(step, line)
         for claim in claims_of(Variation, step):
             if line.left == Slope(Symbol("H_L"), p):  # which is 0 at the solution
                 meanings[p] *= 2
                 meanings[line.left] = claim.slope.xreplace({claim.height: meanings[p]})
-        # It holds of any multipliers, and one that is 0 at the solution would hide its term.
         sides = sp.Tuple(line.right, line.left).xreplace(meanings)
-        moved = {symbol: symbol + each for symbol, each in self._steps.items()}
-        return compared(self.places(), *sides.xreplace(moved | {e: e for e in sides.atoms(Over)}))
+        if line.relation != "=":
+            return None
+        if (verdict := compared(self.places(), *sides)) is not None and not verdict.ok:
+            return verdict
+        # A multiplier that is 0 at the solution hides its term, so also compare at other ones.
+        others = [sides] if line.right.has(*self._steps) else []
+        for mass in claims_of(Partition, step):
+            if line.left.has(*self._steps) and not line.left.is_Symbol:
+                others = [sp.Tuple(line.left, mean) for mean in mass.means]
+        moved = {symbol: symbol + each / 64 for symbol, each in self._steps.items()}
+        moved |= {e: e for e in sides.atoms(Over)}
+        found = (compared(self.places(), *pair.xreplace(moved)) for pair in others)
+        return max((each for each in found if each is not None), key=bool, default=verdict)
 
     def results(self) -> Iterator[Result]:
         record, solved = self.record, self.record.solved
@@ -106,6 +116,6 @@ class MaxentReader(Reader):
         if solved:
             yield "density", solved.density, record.family.density
             yield "entropy", solved.entropy, meanings[Symbol("H")]
-        if solved and record.named:
+        if record.named:
             named = density_of(record.named, record.family.variable, record.family.support)
             yield "distribution", named, record.family.density

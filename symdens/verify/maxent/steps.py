@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import sympy as sp
 
+from ...algebra.evaluate import Undefined
 from ...algebra.proof import is_zero
 from ...record.steps import Meets, Partition, Variation
 from ...record.verdicts import Verdict
-from ..oracle import AGREEMENT
+from ..oracle import AGREEMENT, Values
 from .trials import Trial
 
 
@@ -23,6 +25,19 @@ def variation(claim: Variation) -> Verdict:
 
 
 def partition(trial: Trial, claim: Partition) -> Iterator[Verdict]:
+    """At the solution; and beside it, where a multiplier that is 0 there would hide its terms."""
+    yield from _partition(trial, claim)
+    oracle, moves = trial.oracle, Values()
+    for each in trial.record.problem.each:
+        values = [oracle(each.feature, trial.at(x)) for x in trial.cuts]
+        if claim.log_mass.has(u := each.multiplier) and (span := max(values) - min(values)):
+            moves |= {u: 1 / (4 * span)} if abs(trial.point[u]) * span < 1e-6 else {}
+    with suppress(Undefined):  # the mass may be infinite there
+        beside = _partition(trial.moved(moves), claim) if moves else ()
+        yield from (verdict for verdict in beside if verdict.status == "refuted")
+
+
+def _partition(trial: Trial, claim: Partition) -> Iterator[Verdict]:
     oracle, problem = trial.oracle, trial.record.problem
     mass, error = trial.mean(sp.S.One)
     actual = oracle.c.log(mass) + 1 - trial.point[problem.first]

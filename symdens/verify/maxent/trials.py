@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cache, cached_property
 from itertools import islice
 from random import Random
@@ -47,6 +48,12 @@ class Trial:
         self.marks = sorted({*self.cuts, *(x for x in inner if fitted.support.contains(x))})
         self.mean = cache(self._mean)
 
+    def moved(self, multipliers: dict[Symbol, Any]) -> Trial:
+        """With other multipliers, which are near enough for the same cuts."""
+        other = copy(self)
+        other.point, other.mean = self.point | multipliers, cache(other._mean)
+        return other
+
     def _mean(self, e: Expr, digits: int = DIGITS) -> tuple[Any, Any]:
         """The integral of e times the density in its multipliers, and a bound on its error."""
         return integral(self.record.family, self.point | self.constants, self.marks, e, digits)
@@ -60,7 +67,7 @@ class Trial:
         self, what: str, claimed: Any, actual: Any, error: Any = 0, digits: float = 0, size: Any = 1
     ) -> Verdict:
         limit = (digits or self.digits) * max(abs(actual), size)
-        if abs(claimed - actual) <= limit:
+        if abs(claimed - actual) <= limit < np.inf:
             return Verdict("checked")
         if not abs(claimed - actual) > 1e6 * error:
             return Verdict("undecided", f"The quadrature of {what} has too few digits.")

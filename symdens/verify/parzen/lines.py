@@ -40,7 +40,8 @@ class ParzenReader(Reader):
                 return truth.oracle(plain(e, at), at)
 
             def judge(claimed: Any, actual: Any, digits: float, at: Point = at) -> Verdict:
-                if not isinstance(claimed, str) and abs(claimed - actual) <= digits * abs(actual):
+                limit = digits * abs(actual)
+                if not isinstance(claimed, str) and abs(claimed - actual) <= limit < truth.c.inf:
                     return Verdict("checked")
                 return truth.oracle.refuted((), at, claimed, actual)
 
