@@ -95,7 +95,12 @@ class SampleReader(Reader):
     def _places(self) -> list[Place]:
         """Where the density is minute, a formula such as 1 + erf(z) has no digits left."""
         height = self.judge.oracle.plain.height
-        kept = (([x for x in data if height([x], at) > -60], at) for data, at in self.judge.points)
+
+        def points() -> Iterator[tuple[Data, Values]]:
+            yield from self.judge.points
+            yield from self._solved().points[-1:] if self._solved else ()  # a drawn sample
+
+        kept = (([x for x in data if height([x], at) > -60], at) for data, at in points())
         return [self._place(*each) for each in islice((p for p in kept if len(p[0]) > 1), 3)]
 
     def places(self) -> Iterator[Place]:
@@ -233,7 +238,7 @@ class EstimateReader(SampleReader):
             for each in claims_of(Stationary, *steps)
         }
         for u, e in record.equations.items():
-            yield f"the equation for {u}", e, stated.get(u, sp.S.Zero)
+            yield f"the equation for {u}", e, stated.get(u, sp.S.Zero if e.has(Over) else None)
 
 
 class PosteriorReader(SampleReader):
