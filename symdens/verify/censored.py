@@ -111,7 +111,8 @@ class CensoredVerifier(Verifier):
 
     def reader(self) -> EstimateReader:
         judge = Judge(self.record, self.oracle, self.trials)
-        return EstimateReader(self.record, judge, lambda: self._steps.judge)
+        solved = None if self.record.survival is None else lambda: self._steps.judge
+        return EstimateReader(self.record, judge, solved)
 
     def domains(self) -> Verdict:
         return weakest([super().domains(), conditions(self.reader().judge, self.module)])
