@@ -1,4 +1,4 @@
-"""Three arithmetics for one set of formulas: float64, float64 with error bounds, and mpmath.
+"""Arithmetics for one set of formulas: float64, float64 with error bounds, and mpmath.
 
 A generated function names `log`, `gammaln` and the rest as globals. `Arithmetic.bind` gives a copy
 of it whose globals are those of another arithmetic, so each formula is written once.
