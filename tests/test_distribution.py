@@ -269,3 +269,9 @@ def test_many_points_get_what_few_do(name):
     assert_allclose(x[:300], d.ppf(q[:300]), rtol=1e-12)
     assert_allclose(d.cdf(x)[:300], d.cdf(x[:300]), rtol=1e-12)
     assert_allclose(d.sf(x)[:300], d.sf(x[:300]), rtol=1e-12)
+
+
+def test_many_points_keep_the_digits_of_a_tail_that_ends():
+    d = Distribution(lambda x: 3 * np.log1p(-np.abs(x)), Interval(-1, 1), [0])
+    x = np.geomspace(1e-4, 1, 40_000) - 1
+    assert_allclose(d.cdf(x), (1 + x) ** 4 / 2, rtol=1e-10)

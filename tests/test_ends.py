@@ -212,3 +212,10 @@ def test_a_hazard_that_steps_verifies_with_censoring():
     fit = derivation.fit([0.5, 2, 4], right_censored=[False, False, True])
     assert fit.params == pytest.approx({"a": 1 / 2.5, "b": 1 / 4})
     assert derivation.verify().ok
+
+
+def test_a_shape_may_have_a_large_bound():
+    params = {"a": "(0, 1000000]", "b": POSITIVE}
+    family = sd.Family("b^a*x^(a - 1)*exp(-b*x)/gamma(a)", support=POSITIVE, params=params)
+    shape = stats.gamma.fit([1, 2, 5], floc=0)[0]
+    assert sd.derive_ml(family).fit([1, 2, 5]).params["a"] == pytest.approx(shape)

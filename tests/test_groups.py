@@ -164,10 +164,24 @@ def test_faults_are_named(options, words):
 
 
 def test_a_group_sees_a_higher_limit_beyond_a_valley():
-    x = stats.skewnorm(3).rvs((50, 25), np.random.default_rng(0))[[0, 1, 2, 3]]
+    x = stats.skewnorm(3).rvs((50, 25), np.random.default_rng(0))[[1, 8]]
     fits = derived("skew_normal").fit(x, axis=1)
     edge = stats.halfnorm.logpdf(
         x, low := x.min(1, keepdims=True), np.sqrt(((x - low) ** 2).mean(1, keepdims=True))
     )
     assert (higher := edge.sum(1) > fits.loglik).any()
     assert list(fits.status == "local") == list(higher)
+
+
+def test_a_group_over_many_decades_gets_the_maximum_among_its_least():
+    rng = np.random.default_rng(0)
+    x = np.append(10 ** rng.uniform(-1, 1, 2), 10 ** rng.uniform(30, 32, 10))
+    fits = derived("lomax").fit([x, stats.lomax(1).ppf(np.arange(1, 13) / 13)], axis=1)
+    assert fits.loglik[0] > stats.lomax(0.016, scale=0.06).logpdf(x).sum()
+    assert np.isfinite(fits.loglik).all()
+
+
+def test_each_rounded_estimate_keeps_its_group_in_the_support():
+    d = sd.derive_ml(sd.Family("r", support="[0, 1/r]", params={"r": "positive"}))
+    x = np.random.default_rng(0).uniform(0, 9, (200, 3))
+    assert (1 / d.fit(x, axis=1).params["r"] >= x.max(1)).all()

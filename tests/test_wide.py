@@ -104,3 +104,16 @@ def test_groups_with_light_tails_keep_the_digits_of_nu():
 
         found = [fits.params[name][i] for name in ("mu", "sigma", "nu")]
         assert found == approx([*map(float, MP.findroot(scores, found, tol=1e-40))], rel=2e-13)
+
+
+def test_weights_whose_products_underflow_cost_no_digits():
+    x, weights = stats.gamma(1e6, scale=1e-16).rvs(30, RNG), np.arange(1, 31) / 7e300
+    right = gamma_shape(x, weights)
+    assert derived("gamma").fit(x, weights=weights).params["alpha"] == approx(right, rel=1e-12)
+    fits = derived("gamma").fit([x, x], axis=1, weights=weights)
+    assert fits.params["alpha"] == approx(right, rel=1e-12)
+
+
+@np.errstate(all="ignore")
+def test_an_overflow_is_not_hidden_by_a_maximum():
+    assert np.isnan(WIDE.names["maximum"](1, Wide.of(1e301) * 2).value)

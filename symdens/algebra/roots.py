@@ -153,7 +153,9 @@ def _apart(e: Expr, unknown: Symbol) -> Expr:
 def _crossing(q: list[Expr], g: Expr, unknown: Symbol, ends: Range, signs: Signs) -> Root | None:
     """The root of Σ qᵢ gⁱ, linear or quadratic in a monotone function g of the unknown."""
     direction = signs(derivative(g, unknown))
-    if not direction:
+    # Those functions have no inverse, and SymPy would expand them at an end such as 10^6.
+    special = g.atoms(sp.gamma, sp.loggamma, sp.polygamma, sp.factorial, sp.zeta)
+    if not direction or any(each.has(unknown) for each in special):
         return None
     # From here on the polynomial has the sign of the derivative by g, which runs from low to high.
     q = [direction * each for each in q]

@@ -73,6 +73,8 @@ def refined(surface: Surface, widened: Any, point: Values) -> Audit:
     for _ in range(4):
         values = wide.fixed | point | wide.averages(point)
         found = _judged(surface, wide, values, free, [], surface.model.median)
+        for name, value in point.items():
+            found.holds = found.holds & surface.ranges[name].contains(value.value)
         if not point or np.all(found.within(0.1) | ~found.within(np.inf)):
             break
         point = {name: value + found.step[name] for name, value in point.items()}

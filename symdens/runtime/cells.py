@@ -23,7 +23,10 @@ class Cells:
     The leading bits of a size name its cell, and the others its place there.
     """
 
-    def __init__(self, function: Callable[[Floats, Any], Floats], top: int) -> None:
+    def __init__(
+        self, function: Callable[[Floats, Any], Floats], top: int, relative: bool = False
+    ) -> None:
+        """A `relative` one keeps the digits of a function that falls to 0."""
         self.first = top - _OCTAVES + 1023 << _BITS
         octave, place = np.divmod(np.arange(2 * _CELLS) % _CELLS, 2**_BITS)
         sizes = np.ldexp(
@@ -35,7 +38,9 @@ class Cells:
         powers = np.linalg.inv(basis[:-3]) @ gaps[:-3]
         error = np.abs(basis[-3:] @ powers - gaps[-3:]).max(0)
         powers[-1] += middle
-        fits = error <= 1e-13 * np.abs(gaps[-1] - gaps[-3]) + 4 * np.spacing(np.abs(middle))
+        rise = np.abs(gaps[-1] - gaps[-3])
+        fits = error <= 1e-13 * rise + 4 * np.spacing(np.abs(middle))
+        fits &= rise <= 8 * values.min(0) if relative else True
         self.powers = np.pad(
             np.where(fits, powers, np.nan), ((0, 0), (0, 1)), constant_values=np.nan
         )

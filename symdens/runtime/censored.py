@@ -16,8 +16,8 @@ from .careful import runaway
 from .chunks import is_chunked, read, require_room
 from .data import as_column, sample_of
 from .errors import NoSolutionError, SymdensError
-from .estimate import Estimate, Runaway, roughness
-from .fit import TIE, fitted
+from .estimate import TIE, Estimate, Runaway, roughness
+from .fit import fitted
 from .heights import Order
 from .inputs import CENSORING, COLUMNS, PLAIN, Columns, Options, columns, empty, split
 from .model import Model

@@ -8,7 +8,7 @@ import numpy as np
 
 from .blocks import taken
 from .compiled import height_terms
-from .fit import TIE
+from .estimate import TIE
 from .newton import Ascents
 from .search import CLIMBS, trials_for
 from .stack import Surfaces

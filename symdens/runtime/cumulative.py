@@ -133,7 +133,7 @@ class Cumulative:
             def exact(sizes: Floats, sides: Any) -> Floats:
                 return self._probability(upper, centre + np.where(sides, sizes, -sizes))
 
-            self._tables[upper] = Cells(exact, max(top, -1000))
+            self._tables[upper] = Cells(exact, max(top, -1000), relative=True)
         return np.minimum(self._tables[upper](np.abs(x - centre), x > centre), 1)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from .arithmetic import FLOAT, TRACKED, Formula, Values, arguments, precise
 from .blocks import in_blocks
 from .condense import interpolated
+from .cumulative import Cumulative
 from .data import as_sample, checked
 from .distribution import Distribution
 from .inputs import PLAIN, as_floats, split
@@ -90,29 +91,32 @@ def evaluate(
 
 def distribution(model: Model, given: Mapping[str, Any]) -> Distribution:
     """The member of the family that has these parameters."""
-    return _member(model, *model.accept(given).items())
+    return _Member(model, model.accept(given))
 
 
-@lru_cache(maxsize=8)  # with its table, for the next call of `rvs`
-def _member(model: Model, *values: tuple[str, Any]) -> Distribution:
-    params = dict(values)
-    with np.errstate(all="ignore"):
-        breaks = FLOAT.call(model.breaks, params) if model.breaks else ()
-        support = _support(model, params)
-    hints = [float(each) for each in (*breaks, *params.values())]
-    log_density = partial(_log_density, model, params)
-    found = Distribution(log_density, support, hints, partial(log_density, bulk=True))
-    found.variable = model.variable
-    return found
+class _Member(Distribution):
+    def __init__(self, model: Model, params: Values) -> None:
+        with np.errstate(all="ignore"):
+            breaks = FLOAT.call(model.breaks, params) if model.breaks else ()
+            support = _support(model, params)
+        hints = [float(each) for each in (*breaks, *params.values())]
+        log_density = partial(_log_density, model, params)
+        super().__init__(log_density, support, hints, partial(log_density, bulk=True))
+        self.variable, self._key = model.variable, (model, *params.items())
+
+    def _tabulated(self) -> Cumulative:
+        return _table(*self._key)
+
+
+@lru_cache(maxsize=8)  # for the next call of `rvs`
+def _table(model: Model, *params: tuple[str, Any]) -> Cumulative:
+    return Distribution._tabulated(_Member(model, dict(params)))
 
 
 def _support(model: Model, params: Values) -> Interval:
     """With every float that it holds. A closed end also holds the float that it comes to."""
     rough: Interval = FLOAT.call(model.support, params)
-    plain = (each is end for each in params.values() for end in (rough.lo, rough.hi))
-    if rough.integer or sum(plain) >= sum(
-        isinstance(e, np.floating | np.ndarray) for e in (rough.lo, rough.hi)
-    ):
+    if rough.integer or not arguments(model.support):
         return rough
     arithmetic, ends, brackets = precise(60), [rough.lo, rough.hi], list(rough.ends)
     exact = arithmetic.call(model.support, {n: arithmetic.number(v) for n, v in params.items()})

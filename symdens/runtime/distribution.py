@@ -213,6 +213,9 @@ class Distribution:
 
     @cached_property
     def _integral(self) -> Cumulative:
+        return self._tabulated()
+
+    def _tabulated(self) -> Cumulative:
         (lo, hi), integer = self._ends, self.support.integer
         hi += integer
         if not lo < hi:

@@ -9,6 +9,8 @@ from .arithmetic import Values
 from .newton import Peak
 from .surface import Surface
 
+TIE = 1e-12  # between two heights
+
 
 @dataclass
 class Estimate:

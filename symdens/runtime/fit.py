@@ -13,7 +13,7 @@ from .arithmetic import Values
 from .careful import careful, runaway
 from .data import blame_a_datum, checked
 from .errors import NoSolutionError
-from .estimate import Estimate, Runaway
+from .estimate import TIE, Estimate, Runaway
 from .interval import Interval
 from .model import Model
 from .newton import Peak
@@ -27,7 +27,6 @@ from .surface import Surface
 from .units import Units
 from .valleys import beyond
 
-TIE = 1e-12
 _LINE, _AS_GIVEN = Interval(), Units()
 
 
@@ -66,7 +65,7 @@ def _best_anywhere(
 ) -> tuple[Units, Estimate | None, Runaway | None]:
     """A search sees some decades around its unit, and data may span hundreds."""
     found, higher = _best(_surface(model, sample, known, units))
-    for other in () if model.unique else units.others(model, sample):
+    for other in units.others(model, sample):
         there = _surface(model, sample, known, other)
         events = 1 if sample.events is None else sample.mean(lambda _, event: event)
         rise = events * (other.exponent - units.exponent) * log(2)  # of every height, over there

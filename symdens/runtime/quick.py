@@ -1,4 +1,4 @@
-"""The estimate in float64, kept only if a bound on its rounding error is small."""
+"""The estimate without mpmath, kept only if a bound on its rounding error is small."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ import numpy as np
 from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values
 from .blocks import BLOCK, in_blocks
 from .inputs import Places
-from .tracked import ROUNDING, Tracked, parts
+from .tracked import ROUNDING, UNDERFLOW, Tracked, parts
 from .wide import WIDE, Wide
 
 ROW = 4096  # below the length at which BLAS starts threads, whose number would change the sum
@@ -218,8 +218,9 @@ class Sample:
         if self.arithmetic.context is not None:
             return term * weights
         if isinstance(term, Tracked):
-            error = term.error + ROUNDING * abs(term.value)
-            return Tracked(_total(term.value, weights), _total(error, weights))
+            error = _total(term.error + ROUNDING * abs(term.value), weights)
+            lost = 0 if weights is None else UNDERFLOW * len(weights)  # in the products
+            return Tracked(_total(term.value, weights), error + lost)
         if self.arithmetic is WIDE:
             return (Wide.of(term) if weights is None else Wide.of(term) * weights).sum()
         return _total(term, weights)

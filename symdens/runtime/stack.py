@@ -15,7 +15,7 @@ from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values, arguments
 from .blocks import taken
 from .sample import HALVES, Log, Term
 from .surface import Surface
-from .tracked import ROUNDING, Tracked, parts
+from .tracked import ROUNDING, UNDERFLOW, Tracked, parts
 from .wide import WIDE, Wide
 
 PROBE = 5  # observations of each row
@@ -114,7 +114,8 @@ class Stack:
             return self._mean_log(term.argument)
         if isinstance(term, Tracked):
             error = term.error + ROUNDING * abs(term.value)
-            return Tracked(self.averaged(term.value), self.averaged(error))
+            lost = 0 if self.weights is None else UNDERFLOW * PROBE / self.size  # in the products
+            return Tracked(self.averaged(term.value), self.averaged(error) + lost)
         term = Wide.of(term) if self.arithmetic is WIDE else term
         return _total(term if self.weights is None else term * self.weights) / self.size
 

@@ -1,4 +1,4 @@
-"""Fit many groups at once, in floats. A group that stays in doubt is left to be fitted alone."""
+"""Fit many groups at once. A group that stays in doubt is left to be fitted alone."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from .audit import REACH, Audit, audited, refined
 from .blocks import BLOCK, in_blocks
 from .climbs import Search
 from .data import outside
-from .estimate import Runaway
+from .estimate import Estimate, Runaway
 from .groups import Grouping, Table
 from .model import Model
 from .outcome import movement, no_maximum
 from .result import standing
 from .sample import SHORT
 from .stack import Stack, Surfaces, laid_out
-from .units import Units
+from .units import Units, spans_far
 from .valleys import higher
 from .wide import MOST, Wide
 
@@ -29,7 +29,7 @@ BATCH = 2 * BLOCK  # observations
 
 
 def together(model: Model, known: Values, check: bool, groups: Grouping, table: Table) -> None:
-    """Enter in the table each group whose float estimate passes its audit."""
+    """Enter in the table each group whose estimate passes its audit."""
     x, reach = groups.columns.x, model.extent(known)
     inside = reach.contains(x if reach.integer else np.array([x.min(), x.max()])).all()
     if check and not inside:
@@ -98,6 +98,10 @@ def _in_units(model: Model, stack: Stack) -> tuple[Units, Stack]:
 
 @np.errstate(all="ignore")
 def _enter(model: Model, known: Values, raw: Stack, members: Any, table: Table) -> None:
+    if Units.may_miss(model) and (far := spans_far(raw)).any():  # each has units of its own to try
+        raw, members = raw.rows(np.flatnonzero(~far)), members[~far]
+        if not len(members):
+            return
     units, stack = _in_units(model, raw)
     surface = Surfaces(
         model, cast(Any, stack), {n: units.inward(model[n], v) for n, v in known.items()}
@@ -123,7 +127,30 @@ def _enter(model: Model, known: Values, raw: Stack, members: Any, table: Table) 
             found = audit()
         _note_limits(search, status, members, table)
         sure = search.sure & (search.value > -np.inf)
-    _record(found, sure, surface, units, members, status, table)
+
+    def record(found: Audit, rows: Any, stack: Stack, units: Units) -> None:
+        params = {
+            p.name: p.wrapped(units.outward(p, found.estimate.params[p.name]))
+            for p in model.unknowns
+        }
+        accurate = sure[rows] & found.within()
+        for name, value in params.items():
+            accurate &= model[name].domain.contains(value)
+        if model.reach:  # a fit of its own makes up for an end that is rounded past an extreme
+            support = FLOAT.call(model.support, known | params)
+            accurate &= (support.lo <= raw.min[rows]) & (support.hi >= raw.max[rows])
+        table.status[members[rows][accurate]] = status[rows][accurate]
+        _record(
+            model,
+            replace(found.estimate, params=params),
+            accurate,
+            stack,
+            units,
+            members[rows],
+            table,
+        )
+
+    record(found, slice(None), stack, units)
     short = np.flatnonzero(sure & ~found.within() & found.within(REACH))
     step = min(MOST, max(BLOCK // 2 // stack.points.shape[1], 1))
     for rows in (short[i : i + step] for i in range(0, len(short), step)):
@@ -133,7 +160,7 @@ def _enter(model: Model, known: Values, raw: Stack, members: Any, table: Table) 
         )
         x = (Wide.of(raw.rows(rows).points) - own.shift[:, None]).scaled(-own.exponent[:, None])
         found = refined(part, part.sample.widened(x), {n: v[rows] for n, v in point.items()})
-        _record(found, sure[rows], part, own, members[rows], status[rows], table)
+        record(found, rows, part.sample, own)
 
 
 def _note_limits(search: Search, status: Any, members: Any, table: Table) -> None:
@@ -149,28 +176,19 @@ def _note_limits(search: Search, status: Any, members: Any, table: Table) -> Non
 
 
 def _record(
-    found: Audit,
+    model: Model,
+    estimate: Estimate,
     sure: Any,
-    surface: Surfaces,
+    stack: Stack,
     units: Units,
     members: Any,
-    status: Any,
     table: Table,
 ) -> None:
-    model, stack, estimate, accurate = surface.model, surface.sample, found.estimate, found.within()
-    params = []
-    for each in model.unknowns:
-        params.append(each.wrapped(units.outward(each, estimate.params[each.name])))
-        accurate = accurate & each.domain.contains(params[-1])
-    rows = members[sure := sure & accurate]
-    events = 1 if stack.events is None else stack.averaged(stack.events)
-    table.params[rows], table.status[rows] = (
-        np.stack(np.broadcast_arrays(*params), 1)[sure],
-        status[sure],
-    )
-    table.loglik[rows] = (stack.size * (estimate.mean_loglik - events * units.exponent * log(2)))[
-        sure
-    ]
+    """The estimate's parameters are in the caller's units already."""
+    rows, events = members[sure], 1 if stack.events is None else stack.averaged(stack.events)
+    table.params[rows] = np.stack(np.broadcast_arrays(*estimate.params.values()), 1)[sure]
+    loglik = stack.size * (estimate.mean_loglik - events * units.exponent * log(2))
+    table.loglik[rows] = loglik[sure]
     table.kinked[rows] = model.median and not model.log_prior
     places = [[p.name for p in model.unknowns].index(name) for name in estimate.smooth]
     for j, name in enumerate(estimate.smooth):

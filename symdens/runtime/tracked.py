@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from scipy.special import digamma, gammaln
 
 ROUNDING = 2.0**-53
 UNDERFLOW = 1e-314  # far above the least float, so that the bound scales down to `Wide` numbers
@@ -145,9 +146,11 @@ def track(function: Any) -> Any:
     if (itself := getattr(function, "__wrapped__", function)) is np.where or function is np.where:
         return _where
 
+    floor = 1e-19 * (itself is digamma or itself is gammaln)  # near a zero, for `Wide` numbers
+
     def tracked(*args: Any) -> Tracked:
         point = [parts(arg)[0] for arg in args]
-        value, error = function(*point), 0.0
+        value, error = function(*point), floor
         if itself is np.sign or itself is np.floor:
             return Tracked(value, 0.0)
         for i, arg in enumerate(args):

@@ -40,14 +40,18 @@ class Units:
             exponent = min(max(exponent, min(least, 0)), max(most, 0) if exponent > 0 else 0)
         return Units(float(shift), exponent)
 
+    @staticmethod
+    def may_miss(model: Model) -> bool:
+        """Whether it has a scale that is searched for, and that may have several maxima."""
+        if model.unique or model.log_prior or any(each.shifts for each in model.parameters):
+            return False
+        return model.scalable and any(model[name].power for name in model.iterated)
+
     def others(self, model: Model, sample: Sample) -> list[Units]:
-        """For a scale that is searched for: units at the sizes of data that are far from these."""
-        scales = [model[name].power for name in model.iterated]
-        if not (model.scalable and any(scales) and sample.min > 0) or model.log_prior:
+        """Units at the sizes of data that are too far from these for a search to see."""
+        if not (Units.may_miss(model) and spans_far(sample)):
             return []
         least, most, found = frexp(sample.min)[1], frexp(sample.max)[1], [self.exponent]
-        if most - least < FAR or any(each.shifts for each in model.parameters):
-            return []
         for exponent in (least, *np.frexp(sample.thinned(7).points)[1].tolist(), most):
             if (
                 all(abs(exponent - each) > FAR / 2 for each in found)
@@ -76,3 +80,8 @@ class Units:
 
     def outward(self, parameter: Parameter, value: Any) -> Any:
         return self.stretch(parameter, value) + self.shift * parameter.shifts
+
+
+def spans_far(sample: Any) -> Any:
+    """For each row, if there are several."""
+    return (sample.min > 0) & (sample.max > sample.min * 2.0**FAR)

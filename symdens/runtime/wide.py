@@ -217,7 +217,7 @@ def _polygamma(order: int, z: Wide) -> Any:
 
 
 def _maximum(a: Wide, b: Wide) -> Wide:
-    return _where(a - b < 0, b, a)
+    return _where((gap := a - b) < 0, b, _where(gap >= 0, a, np.nan))
 
 
 _FORMULAS: dict[str, Callable[..., Wide]] = {
