@@ -85,9 +85,17 @@ def stabilised(e: Expr, signs: Signs) -> Expr:
         if u.is_Add and any(_grows(t) for t in u.args) and all(signs(t) == 1 for t in u.args):
             logs = [visit(log_of(term, signs)) for term in u.args]
             return reduce(lambda a, b: call("logaddexp", a, b), logs)
-        return sp.log(visit(u))
+        inner = visit(u)
+        soft = inner.func.__name__ == "logaddexp" and 0 in inner.args
+        return _log_of_softplus(sp.Add(*inner.args)) if soft else sp.log(inner)
 
     return visit(e)
+
+
+def _log_of_softplus(z: Expr) -> Expr:
+    """ln ln(1 + eᶻ), which tends to z where the inner logarithm underflows."""
+    rise, quotient = call("maximum", z, 0), call("log1p_over", sp.exp(-sp.Abs(z)), 1)
+    return call("minimum", z, 0) + sp.log(rise + quotient * sp.exp(-rise))
 
 
 def _in_runtime_terms(e: Expr, args: list[Expr], signs: Signs) -> Expr:

@@ -43,11 +43,18 @@ def multiplied_up(terms: dict[Symbol, Expr]) -> Assignments:
     done: Assignments = []
     values: dict[Symbol, Expr] = {}
     for symbol, term in sorted(terms.items(), key=lambda pair: _cost(pair[1])):
-        forms = [term, *(term / value * s for s, value in values.items())]
+        # A factor that the term does not divide by may be 0.
+        quotients = {s: term / value for s, value in values.items()}
+        forms = [term, *(q * s for s, q in quotients.items() if _divisors(q) <= _divisors(term))]
         forms += [s * t for s in values for t in values if values[s] * values[t] == term]
         done.append((symbol, min(forms, key=_cost)))
         values[symbol] = term
     return done
+
+
+def _divisors(product: Expr) -> set[Expr]:
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(product))
+    return {base for base, n in powers if n.is_negative and not base.is_number}
 
 
 def _cost(product: Expr) -> int:

@@ -10,7 +10,7 @@ from .blocks import taken
 from .compiled import height_terms
 from .estimate import TIE
 from .newton import Ascents
-from .search import CLIMBS, trials_for
+from .search import CLIMBS, among_the_data, trials_for
 from .stack import Surfaces
 
 ITERATIONS = 50
@@ -44,7 +44,10 @@ class Search:
         first = [0] if size == 1 else [0, len(best) // 8, len(best) // 3]
         self.climb([(rows, best[0])])
         self.climb([(rows, best[rank]) for rank in first[1:]])
-        wanted = np.maximum(hills.sum(0), CLIMBS * (self.mixed[rows] | ~self.sure[rows]))
+        if prior := bool(surface.model.log_prior):  # then the data keep their own units
+            self.climb([(rows, among_the_data(part, np.sort(part.sample.points)))])
+        doubtful = self.mixed[rows] | ~self.sure[rows] | (prior and size > 1)
+        wanted = np.maximum(hills.sum(0), CLIMBS * doubtful)
         others = (r for r in range(min(wanted.max(), len(best))) if r not in first)
         self.climb([(rows[wanted > rank], best[rank][wanted > rank]) for rank in others])
 

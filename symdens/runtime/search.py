@@ -55,6 +55,21 @@ def _neutral(surface: Surface) -> list[float]:
     return [x if model[n].shifts and is_line(d) else bounded(d, 0.0, FLOAT)[0] for n, d in pairs]
 
 
+def among_the_data(surface: Surface, x: Any) -> Any:
+    """A start at the centre and scale of sorted data, or of each row: a prior may lie far away."""
+    model, count = surface.model, x.shape[-1]
+    low, centre, high = (x[..., count * i // 4] for i in (1, 2, 3))
+    movable = any(each.shifts for each in model.parameters)
+    size, start = high / 2 - low / 2 if movable else np.abs(centre), []
+    for each, domain in zip(map(model.__getitem__, model.iterated), surface.box, strict=True):
+        neutral = bounded(domain, 0.0, FLOAT)[0]
+        value = centre if each.shifts else size**each.power if each.power else neutral
+        start.append(
+            np.where(np.isfinite(unbounded(domain, value, FLOAT)), value, neutral) + 0 * centre
+        )
+    return np.stack(start, -1)
+
+
 def _on_edge(peak: Peak, surface: Surface) -> bool:
     return any(x in (d.lo, d.hi) for x, d in zip(peak.point, surface.box, strict=True))
 
@@ -124,7 +139,8 @@ def starts(surface: Surface, budget: int = 96) -> Any:
     climbs = CLIMBS * (len(axes) - 1)
     others = order[climbs // 2 : len(order) // 2]
     chosen = order[: climbs // 2] + others[:: 2 * len(others) // climbs + 1]
-    return trials[list(dict.fromkeys([*chosen, 0] if 0 in order else chosen))]
+    found = trials[list(dict.fromkeys([*chosen, 0] if 0 in order else chosen))]
+    return np.vstack([found, among_the_data(surface, x)]) if model.log_prior else found
 
 
 @cache
