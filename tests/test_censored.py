@@ -262,3 +262,14 @@ def test_a_truncated_family_is_a_family(family, support, first, last):
 def test_what_cannot_be_truncated_says_what_can(family, support, words):
     with pytest.raises(sd.ModelError, match=words):
         sd.truncated(family, support)
+
+
+def test_no_term_divides_by_the_event():
+    density = "a*r*exp(-r*x)*(1 - exp(-r*x))^(a - 1)"
+    family = sd.Family(density, support="positive", params=dict.fromkeys("ar", "positive"))
+    x, censored = np.array([1, 2, 3, 5, 8, 13]), np.arange(6) == 3
+    a, _, _, scale = stats.exponweib.fit(
+        stats.CensoredData.right_censored(x, censored), f1=1, floc=0
+    )
+    fit = sd.derive_ml(family, censored=True).fit(x, right_censored=censored)
+    assert fit.params == pytest.approx({"a": a, "r": 1 / scale}, rel=1e-3)

@@ -185,3 +185,16 @@ def test_each_rounded_estimate_keeps_its_group_in_the_support():
     d = sd.derive_ml(sd.Family("r", support="[0, 1/r]", params={"r": "positive"}))
     x = np.random.default_rng(0).uniform(0, 9, (200, 3))
     assert (1 / d.fit(x, axis=1).params["r"] >= x.max(1)).all()
+
+
+def test_a_mode_among_the_data_is_found_far_from_the_prior():
+    density = "a/s*(x/s)^(-1 - a)*exp(-(x/s)^(-a))"
+    family = sd.Family(density, support="positive", params=dict.fromkeys("as", "positive"))
+    d = sd.derive_map(family, dict.fromkeys("as", "lognormal(mu=0, sigma=2)"))
+    x = np.array([91, 104, 99, 112, 87, 101, 95, 108, 118, 93]) * 1e3
+
+    def height(a, s):
+        return stats.invweibull(a, scale=s).logpdf(x).sum() + stats.lognorm(2).logpdf([a, s]).sum()
+
+    fits = d.fit([x], axis=1)
+    assert height(fits.params["a"][0], fits.params["s"][0]) > height(11, 96e3)

@@ -280,3 +280,45 @@ def test_a_predictive_mean_that_a_far_tail_makes_infinite():
     d = inferred(F.weibull, shape="gamma(alpha=2, beta=1)", scale="gamma(alpha=2, beta=1)")
     predictive = d.fit([0.5, 3, 1.2, 2.2, 1.9]).predictive  # Γ(1 + 1/shape) outgrows every power
     assert (predictive.mean(), predictive.var()) == (inf, inf)
+
+
+LINKED = {
+    "exp(m*x)/(factorial(x)*(exp(exp(m)) - 1))": (
+        "1..oo",
+        lambda m: m - np.log(np.expm1(np.exp(m))),
+    ),
+    "1/((1 + exp(x - m))*log(1 + exp(m)))": (
+        "positive",
+        lambda m: -np.logaddexp(0, 1 - m) - np.log(np.logaddexp(0, m)),
+    ),
+}
+
+
+def linked(density, prior):
+    family = sd.Family(density, support=LINKED[density][0], params={"m": "real"})
+    return sd.derive_posterior(family, {"m": prior}).fit([1, 1, 1])
+
+
+@pytest.mark.parametrize("density", LINKED)
+@pytest.mark.parametrize(
+    ("prior", "law"),
+    [("normal(mu=0, sigma=3)", stats.norm(0, 3)), ("laplace(mu=0, b=3)", stats.laplace(0, 3))],
+)
+def test_a_normaliser_may_underflow_far_from_the_mass(density, prior, law):
+    def mass(count, power=0):
+        def term(m):
+            return m**power * np.exp(count * LINKED[density][1](m)) * law.pdf(m)
+
+        return sum(
+            integrate.quad(term, *ends)[0]
+            for ends in ((-150, 0), (0, 6 if "fact" in density else 150))
+        )
+
+    fit = linked(density, prior)
+    assert fit.mean["m"] == pytest.approx(mass(3, 1) / mass(3), rel=1e-8)
+    assert fit.predictive.pdf(1) == pytest.approx(mass(4) / mass(3), rel=1e-8)
+
+
+@pytest.mark.parametrize("density", LINKED)
+def test_a_plateau_under_a_heavy_prior_has_no_mean_although_the_formula_underflows(density):
+    assert linked(density, "cauchy(mu=0, gamma=3)").mean["m"] == -np.inf

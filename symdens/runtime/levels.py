@@ -53,7 +53,10 @@ class Levels:
         if (again := inside & (noise > aim[:, None]) & (aim[:, None] < FLOATS)).any():
             spend(again.sum() * (self.cost + 3) * PRECISE_COST)
             value[again] = self._precise({name: each[again] for name, each in points.items()})
-            noise[again] = np.abs(np.nan_to_num(value[again], posinf=0, neginf=0)) * ROUNDING
+            # Even mpmath's exp ends somewhere, and a 0/0 beyond that is no sign of little mass.
+            noise[again] = (
+                np.abs(np.nan_to_num(value[again], nan=inf, posinf=inf, neginf=0)) * ROUNDING
+            )
         return np.where(inside & (value < inf), value, -inf), np.where(inside, noise, 0)
 
     def _noise(self, points: Points, value: Floats) -> Floats:

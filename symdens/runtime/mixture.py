@@ -96,15 +96,16 @@ class Mixture:
     def _fixed(self, x: Floats) -> Floats:
         (nodes, weight, _), variable = self._nodes, self.model.variable
         values = self.known | nodes | {variable: x[:, None, None]}
-        logs = np.fmax(
-            FLOAT.call(self.model.log_density, values) + weight + 0 * values[variable], -inf
-        )
+        logs = FLOAT.call(self.model.log_density, values) + weight + 0 * values[variable]
+        missing: Any = 0  # the share of the posterior at which floats fail
+        if (failed := ~(logs < inf)).any():
+            logs[failed], missing = -inf, np.abs(self._sums(failed * np.exp(weight))[0])
         top = np.clip(logs.max((1, 2)), -1e300, 1e300)
         terms = np.exp(logs - top[:, None, None])
         total = self._sums(terms)[0]
         # What the density itself lacks in smoothness divides out, so only the rest is error.
         error = self._sums(terms - total[:, None, None] * np.exp(weight))[1]
-        doubt = np.fmin(error / np.abs(total), 1)
+        doubt = np.fmin(error / np.abs(total) + missing, 1)
         # The nodes have lost sight of the integrand if much of it lies at their rim. What they
         # leave out has next to no mass; at worst each e-fold of the distance holds that.
         lost, value = ~(doubt <= 1e-2), top + np.log(total)

@@ -149,6 +149,7 @@ class Outline:
         if axis.domain.integer:
             height = height - axis.log_stretch(self.points)
         potential, summit = peaks(height, noise)
+        potential = np.where(self.noise == inf, height, potential)  # a guess is no needle's flank
         kept = (
             self.seen & (summit | ~self.hinted) & (self.tails.log_mass.max(1, keepdims=True) < inf)
         )

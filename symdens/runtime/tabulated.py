@@ -37,9 +37,10 @@ def refined(
     return value
 
 
-def settled(rule: Rule, what: str, log_mass: float | None = None) -> Rule:
-    """The rule of one row, if its integral is accurate or infinite."""
-    if not rule.noise[0] + (0 if log_mass is None else abs(rule.log_mass[0] - log_mass)) <= WORST:
+def settled(rule: Rule, what: str, log_mass: float | None = None, finite: bool = False) -> Rule:
+    """The rule of one row, if its integral is accurate; or infinite, if it need not be finite."""
+    error = rule.noise[0] + (0 if log_mass is None else abs(rule.log_mass[0] - log_mass))
+    if not error <= WORST or (finite and not isfinite(rule.log_mass[0])):
         raise UnsettledError(
             f"The {what} cannot be integrated accurately in {rule.axis.name}: either "
             f"its mass, near {rule.axis.centre:.6g}, is too narrow for floats, or it falls too "
@@ -68,7 +69,9 @@ class Tabulated(Distribution):
     @np.errstate(all="ignore")
     def rule(self) -> Rule:
         axis = self._axis if self._shift is None else locate(self.level, self._axis)[0]
-        return settled(integrate(self.level, axis, self.rounding), self.what)
+        return settled(
+            integrate(self.level, axis, self.rounding), self.what, finite=self._shift is not None
+        )
 
     def _exact(self, x: Floats) -> Floats:
         points = x.reshape(-1, 1)
