@@ -5,8 +5,9 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import count
-from math import factorial
+from math import comb, factorial
 from typing import Any
 
 import mpmath
@@ -151,23 +152,33 @@ def besselk(context: Any, order: Any, z: Any) -> Any:
     return +result
 
 
-def _besselk_integral(c: Any, order: Any, z: Any, times: int = 0) -> Any:
-    """½∫tⁿ·exp(order·t − z·cosh t) dt, K's nth derivative by its order, by the trapezoid rule."""
-    bend, depth = c.hypot(order, z), 0.7 * c.prec + 20
+@lru_cache(maxsize=16)
+def _besselk_integrals(c: Any, bits: int, order: Any, z: Any, most: int) -> list[Any]:
+    """½∫tⁿ·exp(order·t − z·cosh t) dt, K's derivatives by its order, by the trapezoid rule."""
+    bend, depth = c.hypot(order, z), 0.7 * bits + 20
     strip = min(1.3, c.sqrt(2 * depth / bend))
     with c.extraprec(20 + c.mag(bend)):
         bend, step = c.hypot(order, z), 2 * c.pi * strip / (depth + bend * strip**2 / 2)
-        peak = c.asinh(order / c.convert(z))
-        total, rising, falling = peak**times, (bend + order) / 2, z**2 / (bend + order) / 2
-        for h in (step, -step):
-            growth, e = c.exp(h), c.one
-            for k in count(1):
+        peak, terms = c.asinh(order / c.convert(z)), {0: c.one}
+        rising, falling = (bend + order) / 2, z**2 / (bend + order) / 2
+        for side in (1, -1):
+            growth, slope, e = c.exp(side * step), order * step, c.one
+            for k in count(side, side):
                 e *= growth
-                if (level := order * k * h - rising * (e - 1) - falling * (1 / e - 1)) < -depth:
+                if (level := slope * k + bend - rising * e - falling / e) < -depth:
                     break
-                total += c.exp(level) * (peak + k * h) ** times
-        result = total * step / 2 * c.exp(order * peak - bend)
-    return +result
+                terms[k] = c.exp(level)
+        sums = [c.fdot((term, k**n) for k, term in terms.items()) for n in range(most + 1)]
+        moments = [
+            c.fsum(comb(n, j) * peak ** (n - j) * step**j * sums[j] for j in range(n + 1))
+            for n in range(most + 1)
+        ]
+        results = [each * step / 2 * c.exp(order * peak - bend) for each in moments]
+    return [+each for each in results]
+
+
+def _besselk_integral(c: Any, order: Any, z: Any, times: int = 0) -> Any:
+    return _besselk_integrals(c, c.prec, order, z, max(times, 2))[times]
 
 
 def in_context(context: Any, name: str) -> Any:
@@ -185,7 +196,8 @@ def in_context(context: Any, name: str) -> Any:
 def differentiate(context: Any, name: str, orders: tuple[int, ...], *point: Any) -> Any:
     """Differentiate a special function, in an mpmath context."""
     at = [*map(context.convert, point)]
-    if name == "besselk" and not orders[1] and 1e-3 < at[1] < context.inf > abs(at[0]):
+    by_order = name == "besselk" and not orders[1] and 0 < at[1] < context.inf > abs(at[0])
+    if by_order and (at[1] > 1e-3 or abs(at[0]) > 100):
         sign = context.sign(at[0]) ** (orders[0] % 2)
         return sign * _besselk_integral(context, abs(at[0]), at[1], orders[0])
     return context.diff(in_context(context, name), at, orders)
