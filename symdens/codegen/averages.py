@@ -28,7 +28,7 @@ def write_averages(writer: Writer, formulas: Sequence[Expr]) -> None:
 
 
 def _parts(writer: Writer, statistic: Statistic, formulas: Sequence[Expr]) -> list[Statistic]:
-    """ln(eᵃ + eᵇ) is averaged as the greater exponent and a logarithm, which needs few of them.
+    """ln(eᵃ + eᵇ) is (a + b + |a − b|)/2 and a logarithm, whose sum needs few of them.
 
     That loses the digits of a tiny mean, so no formula may scale it up.
     """
@@ -37,15 +37,22 @@ def _parts(writer: Writer, statistic: Statistic, formulas: Sequence[Expr]) -> li
         e.diff(statistic.symbol).is_number for e in formulas
     ):
         return [statistic]
-    terms = call("maximum", *term.args), call("log1p", _lesser(term.args[0] - term.args[1]))
-    symbols = [writer.statistics.name("mean", each) for each in terms]
-    writer.in_parts[statistic.symbol] = sp.Add(*symbols)
+    a, b = term.args
+    if a + b != 0 and not ((a + b).has(writer.x) and writer.statistics.tied(a + b)):
+        return [statistic]
+    shares = {_size(a - b): sp.S.Half, call("log1p", _lesser(a - b)): 1, a + b: sp.S.Half}
+    symbols = {writer.statistics.name("mean", e): share for e, share in shares.items() if e != 0}
+    writer.in_parts[statistic.symbol] = sp.Add(*(share * s for s, share in symbols.items()))
     return [writer.statistics.by_symbol[symbol] for symbol in symbols]
+
+
+def _size(z: Expr) -> Expr:
+    return call("absolute", -z if z.could_extract_minus_sign() else z)
 
 
 def _lesser(z: Expr) -> Expr:
     """exp(−|z|)."""
-    return call("exp", -call("absolute", -z if z.could_extract_minus_sign() else z))
+    return call("exp", -_size(z))
 
 
 def write_statistics(writer: Writer, statistics: Sequence[Statistic]) -> None:

@@ -52,5 +52,7 @@ def in_blocks(
 
 
 def taken(array: Any, rows: Any) -> Any:
-    """Some rows, by their numbers, in the same order in memory."""
+    """Some rows, by a slice or by their numbers, in the same order in memory."""
+    if isinstance(rows, slice):
+        return array[rows]
     return array.T.take(rows, -1).T if array.flags.f_contiguous else array.take(rows, 0)

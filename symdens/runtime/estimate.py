@@ -36,7 +36,7 @@ class Runaway:
 
 
 def point_of(surface: Surface, peak: Peak | None) -> Values:
-    return dict(zip(surface.model.iterated, peak.point, strict=True)) if peak else {}
+    return {name: peak.point[j] for j, name in enumerate(surface.model.iterated)} if peak else {}
 
 
 def roughness(surface: Surface, peak: Peak | None) -> tuple[list[str], bool]:

@@ -6,7 +6,7 @@ An ascent that meets any difficulty is given up, and left to `newton`.
 from __future__ import annotations
 
 from math import inf
-from operator import sub
+from operator import add, sub
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,7 @@ class _Ascent:
                 self.tops.append((u, value))
                 return Peak(start, np.array(theta), value, True, np.zeros(len(u), bool), averages)
             share = radius / longest if longest > radius else 1
-            there = [v + share * s for v, s in zip(u, step, strict=True)]
+            there = [*map(add, u, step if share == 1 else [share * s for s in step])]
             if self.tops and concave and self._is_known(there, longest, value, gain):
                 return True
             found = self._at(there)

@@ -19,6 +19,7 @@ ROW = 4096  # below the length at which BLAS starts threads, whose number would 
 SHORT = 10_000  # the longest dot product that it leaves to one thread
 HALVES = (0.5 - 1e-13, 0.5 + 1e-13)  # so that no rounding of weights breaks a tie for the median
 RUN = 256  # the longest whose rounding the audit allows for: on tied data it all falls one way
+LONG = 4 * BLOCK  # for one term, which has few temporaries
 PROBE = 48
 _ONES = np.ones(SHORT)
 _IN_ORDER = Places()
@@ -131,7 +132,7 @@ class Sample:
     def mean(self, term: Term) -> Any:
         if self.short:
             return self._short_sum(term(*self.short)) / self.size
-        return self.means(lambda *seen: {"": term(*seen)})[""]
+        return self.means(lambda *seen: {"": term(*seen)}, LONG)[""]
 
     def mean_and_variance(self, term: Term) -> tuple[Any, Any]:
         centre, offset, variance = self.centred(term)
@@ -149,7 +150,7 @@ class Sample:
             def powers(*seen: Any) -> Values:
                 return {"1": (y := term(*seen) - centre if centre else term(*seen)), "2": Square(y)}
 
-            both = self.means(powers, 4 * BLOCK)  # few temporaries, so longer blocks fit
+            both = self.means(powers, LONG)
             return both["1"], both["2"] - both["1"] ** 2
 
         event = () if self.events is None else (1,)
@@ -314,9 +315,9 @@ def _plain(number: Any) -> Any:
 
 def mean_log(z: Any, shares: Any) -> Any:
     """Σ share·ln z, for equal shares."""
-    if len(shares) == z.size <= RUN:
-        return np.log(z).dot(shares)
-    total = _sum_of_logs(z) if z.size >= ROW // 2 and len(shares) >= 64 else None
+    if len(shares) <= RUN:
+        return np.log(z).dot(shares) if z.ndim == 1 else np.vecdot(np.log(z), shares)
+    total = _sum_of_logs(z) if z.size >= ROW // 2 else None
     return (_total(np.log(z), None) if total is None else total) * shares[0]
 
 

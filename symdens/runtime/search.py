@@ -24,7 +24,7 @@ CLIMBS = 10
 def search(surface: Surface) -> list[Peak]:
     """The distinct ends of the ascents, highest first; some may not have converged."""
     model, sample, known = surface.model, surface.sample, surface.known
-    sizes = [size for size in STAGES if model.terms and 2 * size < len(sample.points)]
+    sizes = [size for size in STAGES if 2 * size < len(sample.points)] if model.terms else []
     stages = [*(Surface(model, sample.thinned(size), known) for size in sizes), surface]
     plain, peaks = is_plain(surface), list[Peak]()
     if plain and model.unique:

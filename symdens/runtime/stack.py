@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import FLOAT, TRACKED, Arithmetic, Formula, Values, arguments
-from .blocks import taken
-from .sample import HALVES, Log, Term
+from .blocks import BLOCK, taken
+from .sample import HALVES, RUN, Log, Term
 from .surface import Surface
 from .tracked import ROUNDING, UNDERFLOW, Tracked, parts
 from .wide import WIDE, Wide
@@ -132,8 +132,9 @@ class Stack:
 def _total(rows: Any) -> Any:
     if isinstance(rows, Wide):
         return rows.sum()
-    if rows.flags.c_contiguous:  # NumPy then adds pairwise
-        return np.add.reduce(rows, 1)
+    if rows.flags.c_contiguous:  # NumPy then adds a long row pairwise
+        short = rows.shape[1] <= RUN
+        return np.vecdot(rows, np.ones(rows.shape[1])) if short else np.add.reduce(rows, 1)
     count, rest = divmod(rows.shape[1], 8)
     runs = np.add.reduce(rows.T[rest:].reshape(8, count, len(rows)), 0).T
     return np.add.reduce(_folded(np.add, runs, 8), 1) + np.add.reduce(rows[:, :rest], 1)
@@ -190,9 +191,18 @@ class Surfaces(Surface):
             return {}
         terms, values = self.arithmetic.bind(self.model.terms), self.fixed | point
         names = arguments(terms)[1 + self.model.marked :]
-        rest = _each({name: values[name] for name in names}, np.s_[:, None]).values()
-        found: Values = self.sample.means(lambda *seen: (some or terms)(*seen, *rest))
-        return found
+        given = {name: values[name] for name in names}
+
+        def means(stack: Stack, block: slice) -> Values:
+            rest = _each(given, (block, None)).values()
+            return stack.means(lambda *seen: (some or terms)(*seen, *rest))
+
+        if self.arithmetic is not FLOAT or self.sample.points.size <= BLOCK:
+            return means(self.sample, slice(None))
+        step = max(BLOCK // self.sample.points.shape[1], 1)
+        blocks = (slice(i, i + step) for i in range(0, len(self.sample.size), step))
+        found = [means(self.sample.rows(block), block) for block in blocks]
+        return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
     def __call__(self, points: Any, ascents: Any = None) -> tuple[Any, Any, Any]:
         part = self if len(points) == len(self.sample.size) else self.rows(ascents)

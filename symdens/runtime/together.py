@@ -25,7 +25,7 @@ from .units import Units, spans_far
 from .valleys import higher
 from .wide import MOST, Wide
 
-BATCH = 2 * BLOCK  # observations
+BATCH = 4 * BLOCK  # observations
 
 
 def together(model: Model, known: Values, check: bool, groups: Grouping, table: Table) -> None:
@@ -64,15 +64,17 @@ def _stacked(model: Model, groups: Grouping, members: Any) -> Stack:
     even = counts.min() == width and starts[-1] - starts[0] == width * (len(members) - 1)
     index = None if even else starts[:, None] + np.minimum(np.arange(width), counts[:, None] - 1)
 
+    arranged = laid_out if model.terms else np.ascontiguousarray  # one pass does not repay a copy
+
     def rows(column: Any) -> Any:
         if even:
-            return laid_out(column[starts[0] : starts[-1] + width].reshape(-1, width))
-        return laid_out(column[index])
+            return arranged(column[starts[0] : starts[-1] + width].reshape(-1, width))
+        return arranged(column[index])
 
     shares, size = None, counts.astype(float)
     if weights is not None or counts.min() < width:
         shares = (np.arange(width) < counts[:, None]) * (1.0 if weights is None else rows(weights))
-        size = (shares := laid_out(shares)).sum(1)
+        size = (shares := arranged(shares)).sum(1)
     x, censored = rows(groups.columns.x), others.get("right_censored")
     events = (
         None if not model.marked else np.ones_like(x) if censored is None else 1 - rows(censored)
