@@ -33,14 +33,18 @@ def is_plain(surface: Surface) -> bool:
     return fixed and type(surface) is Surface and not any(d.integer for d in surface.box)
 
 
-def hurry(surface: Surface, starts: Any, roughly: bool = False) -> tuple[list[Peak], list[Any]]:
+def hurry(
+    surface: Surface, starts: Any, roughly: bool = False, guide: Surface | None = None
+) -> tuple[list[Peak], list[Any]]:
     """The distinct maxima that these starts lead to, and the starts that were given up.
 
-    On a stand-in for a larger sample, a maximum need only be found `roughly`.
+    On a stand-in for a larger sample, a maximum need only be found `roughly`. A `guide` is such
+    a stand-in whose maxima the starts are.
     """
     ascent, peaks, hard = _Ascent(surface, ROUGH if roughly else 1e-13), list[Peak](), []
+    guiding = _Ascent(guide, ROUGH) if guide else None
     for start in starts:
-        if (found := ascent(start)) is None:
+        if (found := ascent(start, guiding)) is None:
             hard.append(start)
         elif isinstance(found, Peak):
             peaks.append(found)
@@ -78,7 +82,7 @@ class _Ascent:
             self.look = compiled.looking(surface.model, self.box, self.spans, names)
         return *self.look(*u, *self.fixed, *averages.values()), theta, averages
 
-    def __call__(self, start: Any) -> Peak | bool | None:
+    def __call__(self, start: Any, guide: _Ascent | None) -> Peak | bool | None:
         """The maximum; True if it is one that was found before; None if the ascent is given up."""
         places = zip(self.box, start, self.spans, strict=True)
         u = [float(unbounded(d, x, FLOAT)) / span for d, x, span in places]
@@ -94,6 +98,8 @@ class _Ascent:
             there = [*map(add, u, step if share == 1 else [share * s for s in step])]
             if self.tops and concave and self._is_known(there, longest, value, gain):
                 return True
+            if guide and concave and not travelled and 1e-7 < longest < 0.1:
+                there = [*map(sub, there, guide._overshoot(u, step))]
             found = self._at(there)
             # So near a maximum the rise is lost in rounding, and only the gradient can be trusted.
             near = concave and length < 1e-3 and gain < 100 * QUICK.gain
@@ -104,6 +110,17 @@ class _Ascent:
             else:
                 radius = share * longest / 4
         return None
+
+    def _overshoot(self, u: list[float], step: Any) -> list[float]:
+        """By how much Newton's method misses the maximum near u, from a step away.
+
+        A larger sample bends alike, so to allow for this saves a pass over it.
+        """
+        top = [*map(add, u, self._at(u)[2])]
+        away = [*map(add, top, step)]
+        miss = [*map(add, step, self._at(away)[2])]
+        small = sum(map(abs, miss)) < sum(map(abs, step)) / 4
+        return miss if small else [0.0] * len(u)
 
     def _is_known(self, there: list[float], length: float, value: float, gain: float) -> bool:
         return any(

@@ -250,7 +250,7 @@ class Sample:
         if len(self.points) <= size:
             return self
         rows = cast(Any, slice(None))
-        if len(self.points) > 8 * size and (self.weights is None or self._even):
+        if len(self.points) > 32 * size and (self.weights is None or self._even):
             rows = _picks(len(self.points), 8 * size)
         points, weights, events = self.taken(rows).values()
         if weights is None and events is None:

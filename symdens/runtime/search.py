@@ -30,21 +30,21 @@ def search(surface: Surface) -> list[Peak]:
     if plain and model.unique:
         peaks = hurry(stages[0], [_neutral(stages[0])], bool(sizes))[0]
     peaks = peaks or _climbed(stages[0], starts(stages[0]), plain, bool(sizes))
-    for size, stage in zip(sizes, stages[1:], strict=True):
+    for size, guide, stage in zip(sizes, stages, stages[1:], strict=False):
         # A stand-in may lack the maximum that the whole has, so a runaway starts afresh.
         kept = contenders(peaks, margin=2 / np.sqrt(size))
         points = [p.point if p.converged and not _on_edge(p, stage) else p.start for p in kept]
-        peaks = _climbed(stage, points or starts(stage), plain, stage is not surface, True)
+        peaks = _climbed(stage, points or starts(stage), plain, stage is not surface, guide)
     if not peaks and sizes:
         peaks = ranked(settle(surface, starts(surface)))
     return peaks
 
 
 def _climbed(
-    surface: Surface, points: Any, plain: bool, roughly: bool, refining: bool = False
+    surface: Surface, points: Any, plain: bool, roughly: bool, guide: Surface | None = None
 ) -> list[Peak]:
-    peaks, hard = hurry(surface, points, roughly) if plain else ([], points)
-    return ranked(peaks + settle(surface, hard, refining) if len(hard) else peaks)
+    peaks, hard = hurry(surface, points, roughly, guide) if plain else ([], points)
+    return ranked(peaks + settle(surface, hard, bool(guide)) if len(hard) else peaks)
 
 
 def _neutral(surface: Surface) -> list[float]:
