@@ -34,16 +34,17 @@ class Peak:
 
 @dataclass(frozen=True)
 class Patience:
-    """When an ascent ends: converged, on a plateau, far away, or out of steps."""
+    """When an ascent ends: converged, stuck, on a plateau, far away, or out of steps."""
 
     step: float
+    least: float  # a step that is still worth trying
     gain: float
     distance: float  # in e-folds, for each digit of the arithmetic
     iterations: int
 
 
-QUICK = Patience(step=3e-8, gain=1e-11, distance=2.5, iterations=200)
-CAREFUL = Patience(step=1e-12, gain=1e-18, distance=0.8, iterations=60)
+QUICK = Patience(step=3e-8, least=5e-8, gain=1e-11, distance=2.5, iterations=200)
+CAREFUL = Patience(step=1e-12, least=1e-14, gain=1e-18, distance=0.8, iterations=60)
 
 
 def is_known(miss: Any, length: Any, rise: Any, gain: Any, rough: float = 1e-13) -> Any:
@@ -162,7 +163,7 @@ class Ascents:
         )
         self.streak[rows] = (self.streak[rows] + 1) * (better & (length > 0.1))
         flat = ~near & (gain < patience.gain) & ((length > 0.05) | ~better)
-        stuck = ~better & ~newton & (length < 1e4 * patience.step**1.5)
+        stuck = ~better & ~newton & (length < patience.least)
         reach = patience.distance * (self.arithmetic.context.dps if self.exact else 16)
         far = np.abs(self._efolds(taken(self.u, rows)) - taken(self.origin, rows)).max(1) > reach
         return rows[~(flat | stuck | far)]
