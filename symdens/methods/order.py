@@ -119,8 +119,7 @@ def room(
     """The values that keep the data in the support, and whether every end could be solved for."""
     if family.support.rules:
         return domain, _held(family, statistics), False
-    both: dict[Side, Expr] = {"min": family.support.lo, "max": family.support.hi}
-    ends = {side: end for side, end in both.items() if end.has(unknown)}
+    ends = {side: end for side, end in moving(family, statistics).items() if end.has(unknown)}
     box, complete = _between(unknown, domain, ends, family, statistics)
     return box, _reaching(ends, statistics), complete
 

@@ -80,7 +80,7 @@ def maximise(model: Model, known: Values, data: Any, options: Options) -> Fit:
 def _by_quadrature(model: Model, known: Values, found: Columns, regions: Regions) -> Fit:
     typical = regions.typical(model.extent(known))
     units = Units.choose(replace(model, tied=True), typical)
-    constants = {name: units.inward(model[name], value) for name, value in known.items()}
+    constants = units.constants(model, known)
     whole = Likelihood(model, regions := regions.mapped(units), constants)
     small = Likelihood(model, regions.some(FEW), constants)
     trials = [*_guesses(model, small), *starts(small, budget=24)[:5]]

@@ -56,8 +56,7 @@ def fitted(model: Model, raw: Sample, known: Values) -> Fit:
 
 
 def _surface(model: Model, sample: Sample, known: Values, units: Units) -> Surface:
-    constants = {name: units.inward(model[name], value) for name, value in known.items()}
-    return Surface(model, units.view(sample), constants)
+    return Surface(model, units.view(sample), units.constants(model, known))
 
 
 def _best_anywhere(

@@ -156,6 +156,11 @@ class Model(Parametric[Parameter]):
         return FLOAT.call(self.reach or self.support, {})
 
     @cached_property
+    def movable(self) -> bool:
+        """Whether the family is closed under x → x + d."""
+        return any(each.shifts for each in self.parameters)
+
+    @cached_property
     def needs_units(self) -> bool:
         """Whether a search or its accuracy depends on the origin and the scale of the data."""
         moving = any(self[name].power or self[name].shifts for name in self.iterated)

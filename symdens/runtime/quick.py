@@ -32,12 +32,12 @@ def quick(surface: Surface, peak: Peak | None) -> Estimate | None:
             return Estimate(params, height, mean, smooth, spread[0], spread[1], [], kinked)
     free = [i for i, pin in enumerate(pinned) if not pin]
     averages = {name: np.float64(value) for name, value in averages.items()}
-    found, sample = (
-        audited(surface, point, averages, free, *roughness(surface, peak)),
-        surface.sample,
-    )
+    found = audited(surface, point, averages, free, *roughness(surface, peak))
+    if found.within():
+        return found.estimate
+    sample = surface.sample
     cheap = not sample.is_checked and (len(sample.points) <= BLOCK or not surface.model.terms)
-    if not found.within() and cheap and not any(pinned) and found.within(REACH):
+    if cheap and not any(pinned) and found.within(REACH):
         found = refined(surface, sample.widened, point)
     return found.estimate if found.within() else None
 

@@ -152,10 +152,9 @@ class Likelihood(Surface):
         i, j = (each[: len(each) * slopes] for each in self.pairs)
 
         def some(x: Any) -> list[Any]:
-            point = values | {model.variable: x}
-            return (
-                self._terms(values, x) if slopes else [FLOAT.call(model.log_density, point) + 0 * x]
-            )
+            if slopes:
+                return self._terms(values, x)
+            return [FLOAT.call(model.log_density, values | {model.variable: x}) + 0 * x]
 
         support, total = FLOAT.call(model.support, values), np.zeros((2, 1 + size + len(i)))
         if not all(FLOAT.call(each, values) for each in model.conditions.values()):

@@ -202,7 +202,7 @@ class ScalarDetails:
         reach = model.extent(self.known)
         sample = checked(data.sample(), reach, model.label, model.variable)
         sample = sample.tallied() if reach.integer and sample.weights is None else sample
-        known = {name: units.inward(model[name], value) for name, value in self.known.items()}
+        known = units.constants(model, self.known)
         return Profile(Surface(model, units.view(sample), known), self.found, rough)
 
     @np.errstate(all="ignore")
@@ -234,7 +234,7 @@ class ScalarDetails:
         smooth, deviations, among = found.smooth, found.deviations, found.correlations
         if found.kinked and not model.log_prior:
             smooth = [name for name in model.regular if name not in found.edges]
-            known = {n: units.inward(model[n], self.known[n]) for n in model.known}
+            known = units.constants(model, self.known)
             deviations, among = _expected(model, found.params | known, smooth)
         names = [each.name for each in model.unknowns]
         rows = np.array([names.index(name) for name in smooth], dtype=int)

@@ -16,6 +16,7 @@ from .model import Model, Parameter
 from .newton import Peak
 from .pins import settle
 from .surface import Surface
+from .units import centre_and_size
 
 STAGES = (384, 16384)  # the sizes of the stand-ins that come before a larger sample
 CLIMBS = 10
@@ -57,10 +58,8 @@ def _neutral(surface: Surface) -> list[float]:
 
 def among_the_data(surface: Surface, x: Any) -> Any:
     """A start at the centre and scale of sorted data, or of each row: a prior may lie far away."""
-    model, count = surface.model, x.shape[-1]
-    low, centre, high = (x[..., count * i // 4] for i in (1, 2, 3))
-    movable = any(each.shifts for each in model.parameters)
-    size, start = high / 2 - low / 2 if movable else np.abs(centre), []
+    model, start = surface.model, []
+    centre, size = centre_and_size(model, x)
     for each, domain in zip(map(model.__getitem__, model.iterated), surface.box, strict=True):
         neutral = bounded(domain, 0.0, FLOAT)[0]
         value = centre if each.shifts else size**each.power if each.power else neutral

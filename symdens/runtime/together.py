@@ -21,7 +21,7 @@ from .outcome import movement, no_maximum
 from .result import standing
 from .sample import SHORT
 from .stack import Stack, Surfaces, laid_out
-from .units import Units, spans_far
+from .units import Units, centre_and_size, spans_far
 from .valleys import higher
 from .wide import MOST, Wide
 
@@ -84,12 +84,11 @@ def _stacked(model: Model, groups: Grouping, members: Any) -> Stack:
 
 def _in_units(model: Model, stack: Stack) -> tuple[Units, Stack]:
     """Each row about its own centre and at its own scale, so that one set of starts serves all."""
-    movable = any(each.shifts for each in model.parameters)
+    movable = model.movable
     if model.log_prior or not model.needs_units or not (movable or model.scalable):
         return Units(), stack
     x = np.sort(stack.points[:, :: stack.points.shape[1] // 16 + 1])
-    low, centre, high = x[:, [x.shape[1] * i // 4 for i in (1, 2, 3)]].T
-    size = high / 2 - low / 2 if movable else np.abs(centre)
+    centre, size = centre_and_size(model, x)
     size = np.where(size > 0, size, x[:, -1] / 2 - x[:, 0] / 2)
     exponent = np.frexp(size)[1].clip(-1000, 1000) * model.scalable
     # A shift would round the data that a median or an end of the support has to equal.
@@ -105,9 +104,7 @@ def _enter(model: Model, known: Values, raw: Stack, members: Any, table: Table) 
         if not len(members):
             return
     units, stack = _in_units(model, raw)
-    surface = Surfaces(
-        model, cast(Any, stack), {n: units.inward(model[n], v) for n, v in known.items()}
-    )
+    surface = Surfaces(model, cast(Any, stack), units.constants(model, known))
     table.n[members], point, sure = stack.size, Values(), np.ones(len(members), bool)
     status = np.full(len(members), standing(model)[0], "U10")
     if any(np.ndim(end) for domain in surface.box for end in (domain.lo, domain.hi)):

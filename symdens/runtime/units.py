@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .arithmetic import Values
 from .model import Model, Parameter
 from .sample import Sample
 
@@ -30,7 +31,7 @@ class Units:
         x = sorted(few.tolist())
         centre, spread = x[len(x) // 2], x[3 * len(x) // 4] / 2 - x[len(x) // 4] / 2
         spread = spread or sample.max / 2 - sample.min / 2
-        movable = any(each.shifts for each in model.parameters)
+        movable = model.movable
         shift = centre if movable and abs(centre) > 8 * spread else 0.0
         size = (spread if movable else sorted(map(abs, x))[len(x) // 2]) or abs(centre) or 1.0
         exponent = min(max(round(log2(size)), -1000), 1000) if model.scalable else 0
@@ -43,7 +44,7 @@ class Units:
     @staticmethod
     def may_miss(model: Model) -> bool:
         """Whether it has a scale that is searched for, and that may have several maxima."""
-        if model.unique or model.log_prior or any(each.shifts for each in model.parameters):
+        if model.unique or model.log_prior or model.movable:
             return False
         return model.scalable and any(model[name].power for name in model.iterated)
 
@@ -78,8 +79,17 @@ class Units:
     def inward(self, parameter: Parameter, value: Any) -> Any:
         return self.stretch(parameter, value - self.shift * parameter.shifts, -1)
 
+    def constants(self, model: Model, known: Values) -> Values:
+        return {name: self.inward(model[name], value) for name, value in known.items()}
+
     def outward(self, parameter: Parameter, value: Any) -> Any:
         return self.stretch(parameter, value) + self.shift * parameter.shifts
+
+
+def centre_and_size(model: Model, x: Any) -> tuple[Any, Any]:
+    """Of sorted data, or of each row: a spread if the origin can move, and else a magnitude."""
+    low, centre, high = (x[..., x.shape[-1] * i // 4] for i in (1, 2, 3))
+    return centre, high / 2 - low / 2 if model.movable else np.abs(centre)
 
 
 def spans_far(sample: Any) -> Any:
